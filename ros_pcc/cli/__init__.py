@@ -1,0 +1,1 @@
+"""The `ros-pcc` command. Each verb imports what it needs when it runs, so help is quick."""

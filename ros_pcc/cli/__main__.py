@@ -1,0 +1,5 @@
+import sys
+
+from ros_pcc.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,57 @@
+"""The settings that the library, the command line and the ROS parameters share."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ros_pcc.errors import InputError
+
+RANGE_LIMIT = 200.0  # metres
+
+
+@dataclass(frozen=True)
+class Preset:
+    """How PatchScene samples."""
+
+    steps: int
+    max_range: float  # metres
+    overlap: int  # blocks that neighbouring patches share; even
+    candidate_chance: float  # a block rated below this is empty, and skips the diffusion
+    temperature: float  # scales the sampling noise
+    bias: float  # added to each voxel's logit
+    temporal_weight: float = 0.5  # Eq. 9's w where both frames agree
+
+
+PRESETS = {
+    "balanced": Preset(4, 50.0, overlap=12, candidate_chance=0.3, temperature=0.1, bias=1.0),
+    "fast": Preset(2, 38.0, overlap=4, candidate_chance=0.35, temperature=0.0, bias=1.0),
+    "paper": Preset(10, 50.0, overlap=12, candidate_chance=0.1, temperature=1.0, bias=0.0),
+}
+
+
+def setting(default: object, description: str) -> Any:
+    return field(default=default, metadata={"description": description})
+
+
+@dataclass(frozen=True)
+class Config:
+    """Each field is also a command-line option and a ROS parameter."""
+
+    preset: str = setting("balanced", "balanced, fast or paper")
+    device: str = setting("auto", "auto (CUDA if there is one), cpu, cuda or cuda:N")
+    weights: str = setting("", "a scene weights file; empty for the shipped weights")
+    max_range: float = setting(0.0, "metres out to which points are added; 0 for the preset's")
+    seed: int = setting(0, "seed of the sampling noise")
+    single_scan: bool = setting(False, "complete each scan alone, with no temporal fusion")
+
+    def __post_init__(self) -> None:
+        if self.preset not in PRESETS:
+            raise InputError(f"preset: expected one of {', '.join(PRESETS)}, got {self.preset!r}")
+        if not 0 <= self.max_range <= RANGE_LIMIT:
+            raise InputError(f"max_range: expected 0 to {RANGE_LIMIT:g} m, got {self.max_range}")
+        if not 0 <= self.seed < 2**63:
+            raise InputError(f"seed: expected 0 to 2^63 - 1, got {self.seed}")
+
+    @property
+    def sampling(self) -> Preset:
+        preset = PRESETS[self.preset]
+        return replace(preset, max_range=self.max_range or preset.max_range)

@@ -1,0 +1,18 @@
+"""The one exception that users are meant to see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """A file, message or setting that cannot be used. Its text names which, and why."""
+
+
+@contextmanager
+def blamed_on(source: object, *also: type[Exception]) -> Iterator[None]:
+    """Name the file or topic in an InputError, and turn the errors in `also` into one."""
+    try:
+        yield
+    except (InputError, *also) as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"{source}: {cause.removeprefix(f'{source}: ')}") from error

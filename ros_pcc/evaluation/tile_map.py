@@ -1,0 +1,63 @@
+"""A point map that lives on disk, so that a drive of any length fits in memory."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+VOXEL = 0.1  # metres
+TILE_BITS = 7  # a tile is 128 voxels square
+BUFFERED_POINTS = 2_000_000
+KEY_BITS = 21  # for each axis
+
+
+def cell_keys(cells: np.ndarray) -> np.ndarray:
+    """Turn (n, 3) integer cells into one integer each."""
+    x, y, z = (cells.astype(np.int64) + (1 << KEY_BITS - 1)).T
+    return (x << KEY_BITS | y) << KEY_BITS | z
+
+
+class TileMap:
+    """The first point that was added to each 0.1 m voxel, in square tiles under `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.buffer: list[np.ndarray] = []
+
+    def add(self, points: np.ndarray) -> None:
+        self.buffer.append(points.astype(np.float32))
+        if sum(map(len, self.buffer)) > BUFFERED_POINTS:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self.buffer:
+            return
+        points, self.buffer = np.concatenate(self.buffer), []
+        tiles = np.floor(points / VOXEL).astype(np.int64) >> TILE_BITS
+        tiles[:, 2] = 0
+        keys = cell_keys(tiles)
+        order = np.argsort(keys, kind="stable")
+        for members in filter(len, np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)):
+            x, y, _ = tiles[members[0]]
+            merged = np.concatenate([self._read(x, y), points[members]])
+            _, first = np.unique(cell_keys(np.floor(merged / VOXEL)), return_index=True)
+            merged[first].tofile(self._path(x, y))
+
+    def around(self, centre: np.ndarray, radius: float) -> np.ndarray:
+        """Return the points of all tiles within `radius` of `centre` along x and y."""
+        self.flush()
+        low, high = (
+            np.floor((centre[:2] + side) / VOXEL).astype(int) >> TILE_BITS
+            for side in (-radius, radius)
+        )
+        tiles = product(range(low[0], high[0] + 1), range(low[1], high[1] + 1))
+        return np.concatenate([self._read(x, y) for x, y in tiles])
+
+    def _path(self, x: int, y: int) -> Path:
+        return self.folder / f"{x}_{y}.bin"
+
+    def _read(self, x: int, y: int) -> np.ndarray:
+        path = self._path(x, y)
+        values = np.fromfile(path, np.float32) if path.exists() else np.empty(0, np.float32)
+        return values.reshape(-1, 3)

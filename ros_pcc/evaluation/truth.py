@@ -1,0 +1,45 @@
+"""The truth of LiDiff's protocol: a drive's static points, stacked with its true poses."""
+
+from pathlib import Path
+
+import numpy as np
+from tqdm import trange
+
+from ros_pcc.evaluation.tile_map import TileMap, cell_keys
+from ros_pcc.io.kitti import Drive
+from ros_pcc.scan import transform
+
+MIN_RANGE = 3.5  # metres: nearer points are the vehicle itself
+MAX_RANGE = 50.0
+MIN_Z, MAX_Z = -4.0, 4.4
+VIEW_CELL = 10.0
+
+
+def beyond_vehicle(points: np.ndarray) -> np.ndarray:
+    return points[np.linalg.norm(points, axis=1) > MIN_RANGE]
+
+
+def in_range(points: np.ndarray) -> np.ndarray:
+    return points[np.linalg.norm(points, axis=1) < MAX_RANGE]
+
+
+def seen_from(stack: TileMap, pose: np.ndarray) -> np.ndarray:
+    """Return the map's points in range of a pose, in that pose's frame."""
+    return in_range(transform(np.linalg.inv(pose), stack.around(pose[:3, 3], MAX_RANGE)))
+
+
+def build_map(drive: Drive, folder: Path) -> TileMap:
+    stack = TileMap(folder)
+    for index in trange(len(drive.scans), desc=f"map {drive.folder.name}", disable=None):
+        stack.add(transform(drive.poses[index], beyond_vehicle(drive.static_points(index))))
+    stack.flush()
+    return stack
+
+
+def truth_for(stack: TileMap, pose: np.ndarray, scan: np.ndarray) -> np.ndarray:
+    """Return the map in a scan's frame, in the 10 m cells that hold a point of the scan."""
+    truth, scan = seen_from(stack, pose), in_range(scan)
+    truth = truth[(truth[:, 2] > MIN_Z) & (truth[:, 2] < MAX_Z)]
+    origin = scan.min(axis=0, initial=MAX_RANGE) - VIEW_CELL / 2
+    cells, viewed = (cell_keys(np.floor((cloud - origin) / VIEW_CELL)) for cloud in (truth, scan))
+    return truth[np.isin(cells, np.unique(viewed))]

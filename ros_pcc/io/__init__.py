@@ -1,0 +1,1 @@
+"""PointCloud2 layouts, cloud files, KITTI folders and bags."""

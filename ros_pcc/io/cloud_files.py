@@ -1,0 +1,72 @@
+"""Files that hold one cloud: KITTI and nuScenes .bin, .pcd and .ply."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+
+from ros_pcc.errors import InputError, blamed_on
+from ros_pcc.io.atomic import atomically
+from ros_pcc.io.kitti import read_bin
+from ros_pcc.io.pointcloud2 import TIME_NAMES, scan_from_columns
+from ros_pcc.scan import DENSE_FIELDS, Scan, check_size
+
+SUFFIXES = (".bin", ".pcd", ".ply")
+
+
+def read_scan(path: Path) -> Scan:
+    with blamed_on(path, OSError):
+        if path.suffix.lower() == ".bin":
+            return Scan.from_points(read_bin(path))
+        return scan_from_columns(read_columns(path))
+
+
+def read_columns(path: Path) -> dict[str, np.ndarray]:
+    """Read a .pcd or .ply. Open3D fills a truncated one from stale memory, so that is checked."""
+    import open3d  # takes a second and 500 MB, which .bin files and bags do without
+
+    content = path.read_bytes()
+    declared = re.search(rb"^(?:POINTS|element vertex) +(\d+)", content[:65536], re.MULTILINE)
+    if not declared:
+        raise InputError(f"not a {path.suffix} file: no header gives its number of points")
+    check_size(count := int(declared[1]))
+    _, is_text, text = content.partition(b"\nDATA ascii")
+    with open3d_warnings() as warnings, blamed_on(path, RuntimeError):
+        cloud = open3d.t.io.read_point_cloud(str(path), format=path.suffix[1:].lower())
+    rows_missing = is_text and text.strip().count(b"\n") + 1 < count
+    if rows_missing or "failed" in warnings.getvalue() or "positions" not in cloud.point:
+        raise InputError(f"empty, truncated or damaged: cannot read x, y, z of {count} points")
+    columns = {name: values.numpy() for name, values in cloud.point.items()}
+    columns |= zip("xyz", columns["positions"].T, strict=True)
+    return {name: values for name, values in columns.items() if name.lower() not in TIME_NAMES}
+
+
+@contextmanager
+def open3d_warnings() -> Iterator[StringIO]:
+    """Collect what Open3D prints, and silence its PLY parser, which writes to the C stderr."""
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere, redirect_stdout(StringIO()) as printed:
+            os.dup2(nowhere.fileno(), 2)
+            yield printed
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
+def write_ply(path: Path, cloud: np.ndarray) -> None:
+    """Write (n, 5) dense rows as a binary PLY."""
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        f"element vertex {len(cloud)}",
+        *(f"property float {name}" for name in DENSE_FIELDS),
+        "end_header\n",
+    ]
+    with atomically(path) as partial, partial.open("wb") as file:
+        file.write("\n".join(header).encode())
+        file.write(np.ascontiguousarray(cloud, "<f4").data)

@@ -1,0 +1,102 @@
+"""KITTI's files: scans, times, poses and SemanticKITTI labels."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ros_pcc.errors import InputError, blamed_on
+from ros_pcc.scan import check_size
+
+SCAN_FOLDERS = ("velodyne", "velodyne_points/data", "data")  # odometry, raw, raw one level down
+PERIOD = 100_000_000  # nanoseconds between scans that come with no times
+
+
+def in_natural_order(paths: list[Path]) -> list[Path]:
+    """Sort so that 2.bin comes before 10.bin."""
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), path.name))
+
+
+def read_bin(path: Path) -> np.ndarray:
+    """Return (n, 4) rows of x, y, z and intensity, from KITTI's four floats or nuScenes' five."""
+    size = path.stat().st_size
+    check_size(size // 20)
+    values = np.fromfile(path, "<f4")
+    if size and size % 20 == 0:
+        ring = values[4::5]
+        if ((ring == np.floor(ring)) & (ring >= 0) & (ring < 256)).all():
+            return values.reshape(-1, 5)[:, :4]
+    if size % 16:
+        raise InputError(f"{path}: {size} bytes is not a whole number of 16-byte KITTI points")
+    return values.reshape(-1, 4)
+
+
+def read_lines(path: Path) -> list[str]:
+    return [line for line in path.read_text("utf-8-sig", "replace").splitlines() if line.strip()]
+
+
+def read_stamps(scans: list[Path]) -> list[int]:
+    """Return nanoseconds for each scan: from KITTI's times file, or else at 10 Hz."""
+    folder = scans[0].parent.resolve()
+    beside = folder.parent if folder.name in SCAN_FOLDERS else folder
+    if (path := beside / "times.txt").is_file():
+        with blamed_on(path, ValueError, OverflowError):
+            stamps = [round(float(line) * 1e9) for line in read_lines(path)]
+    elif (path := beside / "timestamps.txt").is_file():
+        with blamed_on(path, ValueError):
+            dates = np.array([line.strip() for line in read_lines(path)], "datetime64[ns]")
+            stamps = dates.astype(np.int64).tolist()
+    else:
+        return [index * PERIOD for index in range(len(scans))]
+    if len(stamps) == len(scans):
+        return stamps
+    if all(scan.stem.isdecimal() and int(scan.stem) < len(stamps) for scan in scans):
+        return [stamps[int(scan.stem)] for scan in scans]  # a part of the sequence
+    raise InputError(f"{path}: {len(stamps)} times for {len(scans)} scans")
+
+
+def parse_poses(path: Path, lines: list[str]) -> np.ndarray:
+    """Turn lines of twelve numbers into (n, 4, 4) poses."""
+    poses = np.tile(np.eye(4), (len(lines), 1, 1))
+    for pose, line in zip(poses, lines, strict=True):
+        try:
+            pose[:3] = np.array(line.split(), float).reshape(3, 4)
+        except ValueError as error:
+            raise InputError(f"{path}: expected 12 numbers, got {line[:60]!r}") from error
+        if not (np.isfinite(pose).all() and abs(np.linalg.det(pose) - 1) < 0.01):
+            raise InputError(f"{path}: not a rigid pose: {line[:60]!r}")
+    return poses
+
+
+@dataclass(frozen=True)
+class Drive:
+    """A sequence in the SemanticKITTI layout, with the LiDAR's true poses."""
+
+    folder: Path
+    scans: list[Path]
+    poses: np.ndarray  # (n, 4, 4)
+
+    @classmethod
+    def open(cls, folder: Path) -> "Drive":
+        for part in ("velodyne", "labels", "poses.txt", "calib.txt"):
+            if not (folder / part).exists():
+                raise InputError(f"{folder}: not a SemanticKITTI sequence: it has no {part}")
+        scans = in_natural_order(list((folder / "velodyne").glob("[!.]*.bin")))
+        poses = parse_poses(folder / "poses.txt", read_lines(folder / "poses.txt"))
+        if len(poses) != len(scans) or not scans:
+            raise InputError(f"{folder / 'poses.txt'}: {len(poses)} poses for {len(scans)} scans")
+        lines = [line[3:] for line in read_lines(folder / "calib.txt") if line.startswith("Tr:")]
+        if not lines:
+            raise InputError(f"{folder / 'calib.txt'}: no line starts with 'Tr:'")
+        camera_from_lidar = parse_poses(folder / "calib.txt", lines)[0]
+        return cls(folder, scans, np.linalg.inv(camera_from_lidar) @ poses @ camera_from_lidar)
+
+    def static_points(self, index: int) -> np.ndarray:
+        """Return the points of a scan that are labelled, and not as moving."""
+        points = read_bin(self.scans[index])[:, :3]
+        path = self.folder / "labels" / f"{self.scans[index].stem}.label"
+        labels = np.fromfile(path, "<u4") & 0xFFFF
+        if len(labels) != len(points):
+            raise InputError(f"{path}: {len(labels)} labels for {len(points)} points")
+        return points[(labels > 1) & (labels < 252)]

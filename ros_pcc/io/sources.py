@@ -1,0 +1,47 @@
+"""Finds out what kind of recording a path holds."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from ros_pcc.errors import InputError
+from ros_pcc.io.bags import Bag, is_bag
+from ros_pcc.io.cloud_files import SUFFIXES, read_scan
+from ros_pcc.io.kitti import SCAN_FOLDERS, in_natural_order, read_stamps
+from ros_pcc.io.recording import DEFAULT_FRAME, DEFAULT_TOPIC, Entry, Recording
+
+
+class ScanFiles:
+    def __init__(self, paths: list[Path], stamps: list[int], topic: str) -> None:
+        self.paths, self.stamps, self.topic = paths, stamps, topic or DEFAULT_TOPIC
+        stem, uses = Counter(path.stem for path in paths).most_common(1)[0]
+        if uses > 1:
+            raise InputError(f"{paths[0].parent}: {uses} scans are named {stem}; keep one format")
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __iter__(self) -> Iterator[Entry]:
+        for path, stamp in zip(self.paths, self.stamps, strict=True):
+            yield Entry(path.stem, stamp, stamp, DEFAULT_FRAME, partial(read_scan, path))
+
+
+def is_scan(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+
+
+def open_recording(path: Path, topic: str = "") -> Recording:
+    """Open a cloud file, a folder of them, a KITTI sequence or a bag."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if is_bag(path):
+        return Bag(path, topic)
+    if is_scan(path):
+        return ScanFiles([path], [0], topic)
+    for folder in (*SCAN_FOLDERS, "."):
+        if scans := in_natural_order(list(filter(is_scan, (path / folder).glob("[!.]*")))):
+            return ScanFiles(scans, read_stamps(scans), topic)
+    raise InputError(
+        f"{path}: not a bag, a KITTI sequence, or scans in {', '.join(SUFFIXES)} files"
+    )

@@ -1,0 +1,54 @@
+"""Draws a scan beside its completion, with no window and no GPU."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ros_pcc.io.atomic import atomically
+
+WIDTH, HEIGHT = 900, 620
+EYE, TARGET = np.array([-24.0, -14.0, 23.0]), np.array([4.0, 0.0, -2.0])  # metres
+FOCAL_LENGTH = 760.0  # pixels
+BACKGROUND = (14, 16, 22)
+HEIGHTS = (-0.3, 0.25, 1.0, 1.9, 4.0)  # metres above the ground
+COLOURS = ((45, 85, 190), (50, 170, 205), (110, 215, 130), (250, 215, 80), (245, 110, 70))
+
+
+def render(points: np.ndarray, ground: float) -> Image.Image:
+    """Look down on points from behind the sensor. Colour is height; edges are shaded."""
+    forward = (TARGET - EYE) / np.linalg.norm(TARGET - EYE)
+    right = np.cross(forward, [0, 0, 1]) / np.hypot(*forward[:2])
+    x, y, depth = np.array([right, np.cross(forward, right), forward]) @ (points - EYE).T
+    depth = np.maximum(depth, 1e-3)
+    u, v = FOCAL_LENGTH * x / depth + WIDTH / 2, FOCAL_LENGTH * y / depth + HEIGHT / 2
+    visible = np.flatnonzero((u >= 0) & (u < WIDTH - 1) & (v >= 0) & (v < HEIGHT - 1) & (depth > 1))
+    far_first = visible[np.argsort(-depth[visible])]
+    corners = v[far_first].astype(int) * WIDTH + u[far_first].astype(int)
+    shown = np.full(HEIGHT * WIDTH, -1)
+    shown[(corners[:, None] + [0, 1, WIDTH, WIDTH + 1]).ravel()] = far_first.repeat(4)
+    shown = shown.reshape(HEIGHT, WIDTH)
+
+    distance = np.where(shown >= 0, np.log(depth[shown]), np.inf)
+    nearest = np.minimum.reduce([np.roll(distance, by, axis) for by in (-2, 2) for axis in (0, 1)])
+    behind = np.subtract(distance, nearest, out=np.zeros_like(distance), where=shown >= 0)
+    light = 0.35 + 0.65 * np.exp(-45 * behind.clip(min=0))
+    height = points[shown, 2] - ground
+    colour = np.dstack([np.interp(height, HEIGHTS, c) * light for c in zip(*COLOURS, strict=True)])
+    return Image.fromarray(np.where(shown[..., None] >= 0, colour, BACKGROUND).astype(np.uint8))
+
+
+def save_before_and_after(path: Path, cloud: np.ndarray) -> None:
+    """Draw a dense cloud's measured points on the left, and all of it on the right."""
+    measured = cloud[cloud[:, 4] == 1, :3]
+    ground = float(np.quantile(measured[:, 2], 0.2))
+    sheet = Image.new("RGB", (2 * WIDTH + 6, HEIGHT), "white")
+    for left, title, points in ((0, "scan", measured), (WIDTH + 6, "completed", cloud[:, :3])):
+        panel, text = render(points, ground), f"{title}: {len(points):,} points"
+        font = ImageFont.load_default(26)
+        ImageDraw.Draw(panel).text(
+            (16, 12), text, "white", font, stroke_width=3, stroke_fill="black"
+        )
+        sheet.paste(panel, (left, 0))
+    with atomically(path) as partial:
+        sheet.save(partial)

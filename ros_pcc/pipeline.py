@@ -1,0 +1,58 @@
+"""Scan in, pose and dense cloud out."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ros_pcc.config import Config
+from ros_pcc.device import choose_device
+from ros_pcc.odometry import Odometry, Registration
+from ros_pcc.scan import Scan
+from ros_pcc.scene.completer import SceneCompleter
+from ros_pcc.scene.weights import SHIPPED_WEIGHTS, load_weights
+
+
+@dataclass(frozen=True)
+class Result:
+    pose: np.ndarray  # (4, 4), the sensor in the odometry frame
+    cloud: np.ndarray  # (n, 5) float32 x y z intensity confidence, in the sensor's frame
+
+
+class Pipeline:
+    """Feed it one sensor's scans, in order."""
+
+    def __init__(self, config: Config | None = None) -> None:
+        self.config = config = config or Config()
+        self.device = choose_device(config.device)
+        network, _ = load_weights(Path(config.weights or SHIPPED_WEIGHTS).expanduser())
+        self.completer = SceneCompleter(network.to(self.device), config.sampling, config.seed)
+        self.odometry = Odometry()
+        self.completed_track = self.odometry.track
+
+    def process(self, scan: Scan | ArrayLike, stamp: float | None = None) -> Result:
+        """Complete a Scan, or (n, 3) or (n, 4) points, taken at `stamp` seconds."""
+        if not isinstance(scan, Scan):
+            scan = Scan.from_points(scan)
+        if self.config.single_scan:
+            return Result(np.eye(4), self.complete_alone(scan))
+        registration = self.odometry.register(scan, stamp)
+        return Result(registration.pose, self.complete(registration))
+
+    def complete(self, registration: Registration) -> np.ndarray:
+        """Complete a registered scan. Scans may be skipped, and odometry may run meanwhile."""
+        if self.config.single_scan:
+            return self.complete_alone(registration.scan)
+        if registration.track != self.completed_track:
+            self.completer.forget()
+            self.completed_track = registration.track
+        return self.completer.complete(registration.scan, registration.pose)
+
+    def complete_alone(self, scan: Scan) -> np.ndarray:
+        self.completer.forget()
+        return self.completer.complete(scan, np.eye(4))
+
+    def reset(self) -> None:
+        """Forget all earlier scans."""
+        self.odometry.reset()

@@ -1,0 +1,101 @@
+"""The completion node: odometry for every scan, and completion for the newest."""
+
+import sys
+
+import rclpy
+from nav_msgs.msg import Odometry
+from rclpy.logging import get_logger
+from rclpy.node import Node
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+
+from ros_pcc.config import Config
+from ros_pcc.errors import InputError
+from ros_pcc.io.pointcloud2 import decode, stamp_of
+from ros_pcc.odometry import Registration
+from ros_pcc.pipeline import Pipeline
+from ros_pcc.ros.cloud_input import QUEUE, CloudInput
+from ros_pcc.ros.context import ros_context
+from ros_pcc.ros.messages import cloud_message, odometry_message, transform_message
+from ros_pcc.ros.newest import NewestWorker
+from ros_pcc.ros.parameters import Wiring, declare
+from ros_pcc.scan import DENSE_FIELDS
+
+NAME = "completion_node"
+
+
+class CompletionNode(Node):
+    def __init__(self) -> None:
+        super().__init__(NAME)
+        config, wiring = declare(self, Config), declare(self, Wiring)
+        self.odom_frame = f"{self.get_namespace()}/{wiring.odom_frame}".lstrip("/")
+        self.sensor_frame: str | None = None
+        self.pipeline = Pipeline(config)
+        # Reliable publishers serve reliable and best-effort subscribers alike.
+        self.dense = self.create_publisher(PointCloud2, "pcc/dense", 2)
+        self.echo = self.create_publisher(PointCloud2, "pcc/input", 2)
+        self.odometry = self.create_publisher(Odometry, "pcc/odometry", QUEUE)
+        self.transforms = self.create_publisher(TFMessage, "/tf", QUEUE)
+        own = [self.dense.topic_name, self.echo.topic_name]
+        if wiring.topic in own:
+            raise InputError(f"topic: {wiring.topic} is this node's own output")
+        self.input = CloudInput(self, wiring.topic, own, self.on_cloud)
+        self.worker = NewestWorker(self.complete)
+        self.get_logger().info(f"ready: preset {config.preset} on {self.pipeline.device}")
+
+    def on_cloud(self, message: PointCloud2) -> None:
+        header = message.header
+        try:
+            scan = decode(message)
+        except InputError as error:
+            self.get_logger().error(f"{self.input.topic}: {error}", throttle_duration_sec=1.0)
+            return
+        track = self.pipeline.odometry.track
+        if self.sensor_frame not in (None, header.frame_id):
+            self.pipeline.reset()
+        self.sensor_frame = header.frame_id
+        registration = self.pipeline.odometry.register(scan, stamp_of(message) / 1e9)
+        if registration.track != track:
+            self.get_logger().warning(
+                "odometry starts anew: the time, the frame_id or the scene has jumped",
+                throttle_duration_sec=1.0,
+            )
+        self.publish_pose(header, registration)
+        if self.echo.get_subscription_count():
+            self.echo.publish(message)
+        if self.dense.get_subscription_count():
+            self.worker.submit((header, registration))
+
+    def publish_pose(self, header: Header, registration: Registration) -> None:
+        pose, velocity = registration.pose, registration.velocity
+        self.odometry.publish(odometry_message(header, self.odom_frame, pose, velocity))
+        if header.frame_id not in ("", self.odom_frame):
+            self.transforms.publish(transform_message(header, self.odom_frame, pose))
+
+    def complete(self, job: tuple[Header, Registration]) -> None:
+        header, registration = job
+        try:
+            cloud = self.pipeline.complete(registration)
+            self.dense.publish(cloud_message(header, cloud, DENSE_FIELDS))
+        except Exception as error:  # out of memory, say: the next scan may well succeed
+            if rclpy.ok():
+                self.get_logger().error(f"completion failed: {error!r}", throttle_duration_sec=1.0)
+
+
+def main() -> int:
+    with ros_context(sys.argv):
+        try:
+            node = CompletionNode()
+        except InputError as error:
+            get_logger(NAME).fatal(str(error))
+            return 1
+        try:
+            rclpy.spin(node)
+        finally:
+            node.worker.stop()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

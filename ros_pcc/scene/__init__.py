@@ -1,0 +1,1 @@
+"""PatchScene: scene completion by voxel diffusion on overlapping patches."""

@@ -1,0 +1,48 @@
+"""The blocks that may hold a surface. Only they are diffused; all others are empty.
+
+A block in an overlap is a candidate once for each patch that proposes it. Those rows are *twins*.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ros_pcc.config import Preset
+from ros_pcc.device import mixed_precision
+from ros_pcc.scene.condition import Condition
+from ros_pcc.scene.network import Description, SceneNetwork
+
+PATCHES_AT_ONCE = {"cpu": 4, "cuda": 64}  # a CPU is fastest while a batch fits its cache
+
+
+class Candidates(NamedTuple):
+    """Rows follow the order of the patches: the innermost ring first."""
+
+    blocks: Tensor  # (n, 3) in the grid
+    central: Tensor  # (n,) bool: no patch has its centre nearer to this block than this row's
+    description: Description
+
+
+def find_candidates(
+    network: SceneNetwork, condition: Condition, corners: Tensor, preset: Preset
+) -> Candidates:
+    """Run the heavy part of the network on the patches with these (p, 3) corners."""
+    threshold = math.log(preset.candidate_chance / (1 - preset.candidate_chance))
+    margin = preset.overlap // 2
+    parts, rows = [], 0
+    for batch in corners.split(PATCHES_AT_ONCE[corners.device.type]):
+        scan, position = condition.patches(batch)
+        with mixed_precision(corners.device):
+            survey = network.survey(scan, position)
+            chosen = (survey.logits > threshold).nonzero()  # (n, 4)
+            patch, blocks = chosen[:, 0], chosen[:, 1:]
+            features, prior, stencil = network.describe(scan, survey, patch, blocks)
+        across = blocks[:, :2]
+        central = ((across >= margin) & (across < network.grid.patch_size - margin)).all(dim=1)
+        stencil = torch.where(stencil > 0, stencil + rows, 0)
+        parts.append((blocks + batch[patch], central, features, prior.float(), stencil))
+        rows += len(patch)
+    blocks, central, *described = map(torch.cat, zip(*parts, strict=True))
+    return Candidates(blocks, central, Description(*described))

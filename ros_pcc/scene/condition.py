@@ -1,0 +1,48 @@
+"""What the network is told about a patch: the scan in it, and where it lies."""
+
+import torch
+from torch import Tensor
+
+from ros_pcc.scene.grid import VOXELS, Grid, voxel_in_block
+from ros_pcc.scene.patches import crop
+from ros_pcc.scene.range_image import RangeImage
+
+HEIGHT, VISIBILITY = VOXELS, VOXELS + 1  # channels after the eight voxels' occupancy
+SCAN_CHANNELS = VOXELS + 2
+POSITION_CHANNELS = 5
+PIXEL_DEGREES = 0.6
+TRUNCATION = 6.0  # blocks along a ray
+FARTHEST_POSITION = 180.0  # blocks; patches beyond it are encoded as if they lay here
+
+
+class Condition:
+    """One scan, ready to be cut into patches. `sensor` is where its rays start."""
+
+    def __init__(self, points: Tensor, sensor: Tensor, grid: Grid) -> None:
+        self.points, self.sensor, self.grid = points, sensor, grid
+        self.image = RangeImage(points - sensor, PIXEL_DEGREES, "amin")
+
+    def patches(self, corners: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the scan (p, x, y, z, SCAN_CHANNELS) and position (p, x, y, POSITION_CHANNELS)."""
+        size, layers = self.grid.patch_size, self.grid.layers
+        scan = self.points.new_zeros(len(corners), size, size, layers, SCAN_CHANNELS)
+        patch, blocks, within = crop(self.points, corners, self.grid)
+        first = self.grid.flat_index(patch, blocks) * SCAN_CHANNELS
+        flat = scan.view(-1)
+        flat.index_fill_(0, first + voxel_in_block(within), 1.0)
+        flat.scatter_reduce_(0, first + HEIGHT, 2 * within[:, 2] - 1, "amax", include_self=False)
+
+        low = (corners + 0.5 - self.sensor)[:, None, None, None]  # (p, 1, 1, 1, 3)
+        across = torch.arange(size, device=corners.device)
+        x = low[..., 0] + across[:, None, None]  # (p, x, 1, 1)
+        y = low[..., 1] + across[:, None]  # (p, 1, y, 1)
+        z = low[..., 2] + torch.arange(layers, device=corners.device)  # (p, 1, 1, z)
+        # Positive where a ray crossed the block, negative behind a return, 0 with no ray.
+        measured = self.image.range_towards(x, y, z)
+        ahead = (measured - (x * x + y * y + z * z).sqrt_()).clamp_(-TRUNCATION, TRUNCATION)
+        scan[..., VISIBILITY] = ahead.mul_(measured.sign_()).mul_(0.5 / TRUNCATION)
+
+        distance = torch.hypot(x, y).clamp(min=1)  # (p, x, y, 1)
+        reach = (distance / FARTHEST_POSITION).clamp(max=1)
+        floor = (z[..., :1] / layers + 0.5).clamp(-1, 1).expand_as(distance)
+        return scan, torch.cat([x / distance, y / distance, reach, reach.log() / 2, 2 * floor], -1)

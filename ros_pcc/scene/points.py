@@ -1,0 +1,34 @@
+"""From occupied voxels to the points that may be added to a scan."""
+
+import torch
+from torch import Tensor
+
+from ros_pcc.scene.candidates import Candidates
+from ros_pcc.scene.grid import VOXELS, voxel_centre
+from ros_pcc.scene.network import SceneNetwork
+from ros_pcc.scene.range_image import RangeImage
+
+MOST_CONFIDENCE = 0.99  # 1 marks a measured point
+RAY_DEGREES = 0.1  # a ray frees its own pixel and the eight around it
+RAY_MARGIN = 0.3  # metres in front of a return that may still be its surface
+
+
+def upsample(network: SceneNetwork, candidates: Candidates, x_0: Tensor) -> tuple[Tensor, Tensor]:
+    """Return two points for each occupied voxel, and the network's belief in each point's voxel."""
+    occupied = (x_0 > 0) & candidates.central[:, None]  # (n, 8)
+    used = occupied.any(dim=1).nonzero()[:, 0]
+    features, prior, _ = candidates.description
+    offsets = network.place(features.index_select(0, used)).flatten(0, 1)  # (used * 8, 2, 3)
+    row, voxel = occupied.index_select(0, used).nonzero(as_tuple=True)
+    block = used.index_select(0, row)
+    centres = voxel_centre(torch.arange(VOXELS, device=x_0.device)).index_select(0, voxel)
+    centres += candidates.blocks.index_select(0, block)
+    points = offsets.index_select(0, row * VOXELS + voxel).add_(centres[:, None])  # (m, 2, 3)
+    confidence = prior.take(block * VOXELS + voxel).sigmoid().clamp(max=MOST_CONFIDENCE)
+    return points.flatten(0, 1), confidence.repeat_interleave(2)
+
+
+def in_free_space(points: Tensor, returns: Tensor) -> Tensor:
+    """Say which points a ray passed on its way to a return. All are in metres from the sensor."""
+    farthest = RangeImage(returns, RAY_DEGREES, "amax", spread=1)
+    return points.norm(dim=1) < farthest.range_towards(*points.T.contiguous()) - RAY_MARGIN

@@ -1,0 +1,1 @@
+"""A simulated street and a LiDAR that drives along it."""
