@@ -11,8 +11,9 @@ class InputError(ValueError):
 @contextmanager
 def blamed_on(source: object, *also: type[Exception]) -> Iterator[None]:
     """Name the file or topic in an InputError, and turn the errors in `also` into one."""
+    caught = (InputError, *also)
     try:
         yield
-    except (InputError, *also) as error:
+    except caught as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         raise InputError(f"{source}: {cause.removeprefix(f'{source}: ')}") from error

@@ -25,9 +25,8 @@ def render(points: np.ndarray, ground: float) -> Image.Image:
     visible = np.flatnonzero((u >= 0) & (u < WIDTH - 1) & (v >= 0) & (v < HEIGHT - 1) & (depth > 1))
     far_first = visible[np.argsort(-depth[visible])]
     corners = v[far_first].astype(int) * WIDTH + u[far_first].astype(int)
-    shown = np.full(HEIGHT * WIDTH, -1)
-    shown[(corners[:, None] + [0, 1, WIDTH, WIDTH + 1]).ravel()] = far_first.repeat(4)
-    shown = shown.reshape(HEIGHT, WIDTH)
+    shown = np.full((HEIGHT, WIDTH), -1)
+    shown.flat[(corners[:, None] + [0, 1, WIDTH, WIDTH + 1]).ravel()] = far_first.repeat(4)
 
     distance = np.where(shown >= 0, np.log(depth[shown]), np.inf)
     nearest = np.minimum.reduce([np.roll(distance, by, axis) for by in (-2, 2) for axis in (0, 1)])

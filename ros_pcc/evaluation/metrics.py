@@ -47,7 +47,7 @@ class Score:
     either: np.ndarray = field(default_factory=lambda: np.zeros(len(IOU_CELLS)))
 
     def add(self, prediction: np.ndarray, truth: np.ndarray) -> None:
-        clouds = prediction.astype(np.float64), truth.astype(np.float64)
+        clouds = prediction.astype(np.float32), truth.astype(np.float32)
         coarse = [cells(cloud, JSD_CELL) for cloud in clouds]
         columns = [distinct(keys) >> KEY_BITS for keys in coarse]
         self.distances.append(

@@ -10,13 +10,14 @@ from tqdm import trange
 from ros_pcc.config import Config
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.evaluation.metrics import Score
-from ros_pcc.evaluation.tile_map import TileMap
-from ros_pcc.evaluation.truth import beyond_vehicle, build_map, in_range, seen_from, truth_for
+from ros_pcc.evaluation.tile_map import TileMap, first_in_voxels
+from ros_pcc.evaluation.truth import MAP_VOXEL, beyond_vehicle, build_map, in_range, seen_from, truth_for
 from ros_pcc.io.kitti import Drive, read_bin, read_stamps
 from ros_pcc.pipeline import Pipeline
 from ros_pcc.scan import Scan, transform
 
 SHORT_DRIVE = 200  # scans; truth is thin near a drive's ends, which on a short one are most of it
+STACK_VOXEL = 0.025  # metres on disk: fine, as the stack is thinned in each scan's own frame
 LEAD_IN = 10  # scans completed before a scored one: temporal fusion forgets in fewer
 
 
@@ -33,7 +34,8 @@ def evaluate_scene(folder: Path, config: Config, every: int = 5) -> dict[str, di
     stamps, scored = read_stamps(drive.scans), scored_scans(len(drive.scans), every)
     scores: dict[str, Score] = defaultdict(Score)
     with TemporaryDirectory() as maps:
-        true_map, stack = build_map(drive, Path(maps, "truth")), TileMap(Path(maps, "stack"))
+        true_map = build_map(drive, Path(maps, "truth"))
+        stack = TileMap(Path(maps, "stack"), STACK_VOXEL)
         for index in trange(scored[-1] + 1, desc="evaluate", disable=None):
             with blamed_on(drive.scans[index]):
                 scan = Scan.from_points(read_bin(drive.scans[index]))
@@ -42,7 +44,8 @@ def evaluate_scene(folder: Path, config: Config, every: int = 5) -> dict[str, di
             clouds: dict[str, np.ndarray] = {}
             if index in scored:
                 clouds["scan unchanged"] = scan.points
-                clouds["past scans stacked"] = seen_from(stack, registration.pose)
+                past = seen_from(stack, registration.pose)
+                clouds["past scans stacked"] = first_in_voxels(past, MAP_VOXEL)
                 clouds["ros_pcc, single scan"] = alone.complete_alone(scan)
             soon_scored = any(index + ahead in scored for ahead in range(LEAD_IN + 1))
             if soon_scored and not config.single_scan:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-VOXEL = 0.1  # metres
-TILE_BITS = 7  # a tile is 128 voxels square
+TILE = 12.8  # metres
 BUFFERED_POINTS = 2_000_000
 KEY_BITS = 21  # for each axis
 
@@ -17,11 +16,15 @@ def cell_keys(cells: np.ndarray) -> np.ndarray:
     return (x << KEY_BITS | y) << KEY_BITS | z
 
 
-class TileMap:
-    """The first point that was added to each 0.1 m voxel, in square tiles under `folder`."""
+def first_in_voxels(points: np.ndarray, size: float) -> np.ndarray:
+    return points[np.unique(cell_keys(np.floor(points / size)), return_index=True)[1]]
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+
+class TileMap:
+    """The first point that was added to each voxel, in square tiles under `folder`."""
+
+    def __init__(self, folder: Path, voxel: float) -> None:
+        self.folder, self.voxel = folder, voxel
         self.folder.mkdir(parents=True, exist_ok=True)
         self.buffer: list[np.ndarray] = []
 
@@ -34,25 +37,24 @@ class TileMap:
         if not self.buffer:
             return
         points, self.buffer = np.concatenate(self.buffer), []
-        tiles = np.floor(points / VOXEL).astype(np.int64) >> TILE_BITS
+        tiles = self._tile_of(points)
         tiles[:, 2] = 0
         keys = cell_keys(tiles)
         order = np.argsort(keys, kind="stable")
         for members in filter(len, np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)):
             x, y, _ = tiles[members[0]]
             merged = np.concatenate([self._read(x, y), points[members]])
-            _, first = np.unique(cell_keys(np.floor(merged / VOXEL)), return_index=True)
-            merged[first].tofile(self._path(x, y))
+            first_in_voxels(merged, self.voxel).tofile(self._path(x, y))
 
     def around(self, centre: np.ndarray, radius: float) -> np.ndarray:
         """Return the points of all tiles within `radius` of `centre` along x and y."""
         self.flush()
-        low, high = (
-            np.floor((centre[:2] + side) / VOXEL).astype(int) >> TILE_BITS
-            for side in (-radius, radius)
-        )
+        low, high = self._tile_of(centre[:2] - radius), self._tile_of(centre[:2] + radius)
         tiles = product(range(low[0], high[0] + 1), range(low[1], high[1] + 1))
         return np.concatenate([self._read(x, y) for x, y in tiles])
+
+    def _tile_of(self, points: np.ndarray) -> np.ndarray:
+        return np.floor(points / self.voxel).astype(np.int64) // round(TILE / self.voxel)
 
     def _path(self, x: int, y: int) -> Path:
         return self.folder / f"{x}_{y}.bin"

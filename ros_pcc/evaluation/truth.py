@@ -9,6 +9,7 @@ from ros_pcc.evaluation.tile_map import TileMap, cell_keys
 from ros_pcc.io.kitti import Drive
 from ros_pcc.scan import transform
 
+MAP_VOXEL = 0.1  # metres
 MIN_RANGE = 3.5  # metres: nearer points are the vehicle itself
 MAX_RANGE = 50.0
 MIN_Z, MAX_Z = -4.0, 4.4
@@ -29,7 +30,7 @@ def seen_from(stack: TileMap, pose: np.ndarray) -> np.ndarray:
 
 
 def build_map(drive: Drive, folder: Path) -> TileMap:
-    stack = TileMap(folder)
+    stack = TileMap(folder, MAP_VOXEL)
     for index in trange(len(drive.scans), desc=f"map {drive.folder.name}", disable=None):
         stack.add(transform(drive.poses[index], beyond_vehicle(drive.static_points(index))))
     stack.flush()

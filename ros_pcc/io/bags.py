@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
-from rosbags.highlevel import AnyReader, AnyReaderError
+from rosbags.highlevel import Any, FinalReader, AnyReaderError
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
@@ -18,7 +18,7 @@ from ros_pcc.io.recording import Entry
 from ros_pcc.scan import Scan
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
-BAG_VERSION = 8  # later ones store QoS in a form that Humble cannot read
+BAG_VERSION: Final = 8  # later ones store QoS in a form that Humble cannot read
 
 
 def is_bag(path: Path) -> bool:

@@ -36,7 +36,7 @@ def read_columns(path: Path) -> dict[str, np.ndarray]:
     check_size(count := int(declared[1]))
     _, is_text, text = content.partition(b"\nDATA ascii")
     with open3d_warnings() as warnings, blamed_on(path, RuntimeError):
-        cloud = open3d.t.io.read_point_cloud(str(path), format=path.suffix[1:].lower())
+        cloud = open3d.t.io.read_point_cloud(path, format=path.suffix[1:].lower())
     rows_missing = is_text and text.strip().count(b"\n") + 1 < count
     if rows_missing or "failed" in warnings.getvalue() or "positions" not in cloud.point:
         raise InputError(f"empty, truncated or damaged: cannot read x, y, z of {count} points")

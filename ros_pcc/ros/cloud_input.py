@@ -49,6 +49,8 @@ class CloudInput:
         candidates = self.candidates()
         self.recent = [*self.recent[1 - SETTLE_LOOKS :], candidates]
         listed = ", ".join(candidates) or "none"
+        if self.subscription and (self.wanted or not candidates):
+            return  # the publisher has left, and may come back
         if self.wanted:
             self.report(f"waiting for a PointCloud2 publisher on {self.wanted}; on offer: {listed}")
         elif len(candidates) > 1:

@@ -67,7 +67,8 @@ def simulate_drive(folder: Path, scans: int, seed: int = 0, columns: int = 1900)
         (folder / part).mkdir(parents=True)
     for index, x in enumerate(travelled):
         origins = np.broadcast_to([x, 0, SENSOR_HEIGHT], rays.shape)
-        hits = street.cast_rays(open3d.core.Tensor(np.dstack([origins, rays]).astype(np.float32)))
+        beams = np.dstack([origins, rays]).astype(np.float32)
+        hits = street.cast_rays(open3d.core.Tensor.from_numpy(beams))
         ranges = hits["t_hit"].numpy() + random.normal(0, RANGE_NOISE, level.shape)
         intensity = np.abs((hits["primitive_normals"].numpy() * rays).sum(axis=2))
         hit = ranges < MAX_RANGE

@@ -36,8 +36,8 @@ def scene_losses(
     threshold = torch.empty(patches, 1, 1, 1, device=device)
     threshold.uniform_(*CANDIDATE_CHANCES, generator=generator)
     size = network.grid.patch_size
-    strip = (torch.arange(size, device=device) + size * torch.arange(patches, device=device)[:, None]
-             // CANDIDATE_SHARE) % size < size // CANDIDATE_SHARE  # fmt: skip
+    shift = size * torch.arange(patches, device=device)[:, None] // CANDIDATE_SHARE
+    strip = (torch.arange(size, device=device) + shift) % size < size // CANDIDATE_SHARE  # (p, x)
     chosen = ((survey.logits > threshold.logit()) & strip[:, :, None, None]).nonzero()
     patch, blocks = chosen[:, 0], chosen[:, 1:]
     candidates = network.describe(batch.scan, survey, patch, blocks)
