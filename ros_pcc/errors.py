@@ -11,7 +11,7 @@ class InputError(ValueError):
 @contextmanager
 def blamed_on(source: object, *also: type[Exception]) -> Iterator[None]:
     """Name the file or topic in an InputError, and turn the errors in `also` into one."""
-    caught = (InputError, *also)
+    caught: tuple[type[Exception], ...] = (InputError, *also)
     try:
         yield
     except caught as error:

@@ -11,7 +11,14 @@ from ros_pcc.config import Config
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.evaluation.metrics import Score
 from ros_pcc.evaluation.tile_map import TileMap, first_in_voxels
-from ros_pcc.evaluation.truth import MAP_VOXEL, beyond_vehicle, build_map, in_range, seen_from, truth_for
+from ros_pcc.evaluation.truth import (
+    MAP_VOXEL,
+    beyond_vehicle,
+    build_map,
+    in_range,
+    seen_from,
+    truth_for,
+)
 from ros_pcc.io.kitti import Drive, read_bin, read_stamps
 from ros_pcc.pipeline import Pipeline
 from ros_pcc.scan import Scan, transform

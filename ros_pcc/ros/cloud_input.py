@@ -10,7 +10,7 @@ from rclpy.subscription import Subscription
 from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import PointCloud2
 
-from ros_pcc.errors import blamed_on
+from ros_pcc.errors import InputError, blamed_on
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 OUTPUTS = ("/pcc/dense", "/pcc/input")  # of this node, or of one in another namespace
@@ -30,6 +30,8 @@ class CloudInput:
             with blamed_on("topic", InvalidTopicNameException):
                 validate_topic_name(topic)
         self.wanted = self.topic = topic and node.resolve_topic_name(topic)
+        if self.wanted in own:
+            raise InputError(f"topic: {topic} is this node's own output")
         self.subscription: Subscription | None = None
         self.recent: list[list[str]] = []
         self.status = ""

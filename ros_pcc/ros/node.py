@@ -38,8 +38,6 @@ class CompletionNode(Node):
         self.odometry = self.create_publisher(Odometry, "pcc/odometry", QUEUE)
         self.transforms = self.create_publisher(TFMessage, "/tf", QUEUE)
         own = [self.dense.topic_name, self.echo.topic_name]
-        if wiring.topic in own:
-            raise InputError(f"topic: {wiring.topic} is this node's own output")
         self.input = CloudInput(self, wiring.topic, own, self.on_cloud)
         self.worker = NewestWorker(self.complete)
         self.get_logger().info(f"ready: preset {config.preset} on {self.pipeline.device}")
@@ -58,7 +56,7 @@ class CompletionNode(Node):
         registration = self.pipeline.odometry.register(scan, stamp_of(message) / 1e9)
         if registration.track != track:
             self.get_logger().warning(
-                "odometry starts anew: the time, the frame_id or the scene has jumped",
+                "odometry starts anew: the stamps have jumped, or the frame_id has changed",
                 throttle_duration_sec=1.0,
             )
         self.publish_pose(header, registration)

@@ -61,15 +61,16 @@ class SceneCompleter:
         points = measured @ (rotation.T / self.grid.block_size) + sensor
 
         corners = stand_on_ground(points, self.layout, self.grid)
-        if not len(corners):
+        nearby = points[measured.norm(dim=1) < self.preset.max_range]
+        if not len(corners) or not len(nearby):
             return measured[:0], measured[:0, 0]
         condition = Condition(points, sensor, self.grid)
         candidates = find_candidates(self.network, condition, corners, self.preset)
 
-        blocks, density = candidates.blocks + origin, Density(points.floor().long() + origin)
-        temporal = None
-        if self.previous and len(self.previous.keys):
-            temporal = TemporalFusion(self.previous, blocks, density, self.preset.temporal_weight)
+        blocks, density = candidates.blocks + origin, Density(nearby.floor().long() + origin)
+        previous, temporal = self.previous, None
+        if previous and len(previous.keys) and density.same_place_as(previous.density):
+            temporal = TemporalFusion(previous, blocks, density, self.preset.temporal_weight)
         generator = torch.Generator(self.device).manual_seed(self.seed)
         predictions = sample(self.network, candidates, temporal, self.preset, generator)
         self.previous = Frame.of(blocks, candidates.central, predictions, density)

@@ -17,7 +17,7 @@ def annular_layout(size: int, overlap: int, radius: float) -> tuple[Tensor, Tens
     Returns the patches' (p, 2) low corners and their (p,) ring numbers.
     """
     stride = size - overlap
-    half = max(1, math.ceil((radius - overlap // 2) / stride))
+    half = math.ceil(radius / stride)
     starts = torch.arange(-half, half) * stride - overlap // 2
     corners = torch.cartesian_prod(starts, starts)
     centres = corners + size / 2

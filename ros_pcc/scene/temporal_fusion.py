@@ -12,6 +12,8 @@ from ros_pcc.scene.grid import pack_keys
 
 DENSITY_CELL = 4  # blocks
 DENSITY_FLOOR = 4.0  # points: cells that are both nearly empty agree
+PLACE_CELL = 3  # blocks
+SAME_PLACE = 0.5  # share of cells in common: 0.6 to 0.8 along a drive, 0.3 between two streets
 
 
 def look_up(sorted_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
@@ -25,6 +27,11 @@ class Density:
 
     def __init__(self, blocks: Tensor) -> None:
         self.keys, self.counts = self._cells(blocks).unique(return_counts=True)
+        self.occupied = pack_keys(blocks[::2] // PLACE_CELL).unique()
+
+    def same_place_as(self, other: "Density") -> bool:
+        """Say whether two scans fit together, which they do not when odometry is lost."""
+        return bool(look_up(other.occupied, self.occupied)[1].float().mean() >= SAME_PLACE)
 
     def at(self, blocks: Tensor) -> Tensor:
         rows, found = look_up(self.keys, self._cells(blocks))

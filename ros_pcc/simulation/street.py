@@ -1,4 +1,4 @@
-"""A straight street of houses, cars, trees and poles, scanned from a car that drives along it."""
+"""A straight street of houses, cars, plants and poles, scanned from a car that drives along it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,7 @@ from open3d.geometry import TriangleMesh
 from ros_pcc.io.kitti import PERIOD
 
 SENSOR_HEIGHT = 1.73  # metres
-TOP_SPEED, ACCELERATION = 8.0, 6.0  # m/s, m/s^2
+SPEED = 8.0  # m/s
 ELEVATIONS = np.linspace(-24.8, 2.0, 64)  # degrees, as an HDL-64E
 MAX_RANGE = 80.0
 RANGE_NOISE = 0.015
@@ -43,6 +43,9 @@ def roadside(side: int, end: float, random: np.random.Generator) -> Iterator[Tri
         yield TriangleMesh.create_sphere(random.uniform(1.2, 1.9), 8).translate(
             (x, side * 7.5, 3.8)
         )
+    for x in places(1.5):  # bushes: between bare walls, KISS-ICP cannot tell that it moves
+        bush = TriangleMesh.create_sphere(random.uniform(0.4, 1.1), 5)
+        yield bush.translate((x, side * random.uniform(7, 12), 0.4))
     for x in places(21):
         yield TriangleMesh.create_cylinder(0.08, 6).translate((x, side * 6, 3))
 
@@ -51,7 +54,7 @@ def simulate_drive(folder: Path, scans: int, seed: int = 0, columns: int = 1900)
     """Write a drive in the SemanticKITTI layout, with `columns` returns for each beam."""
     random = np.random.default_rng(seed)
     times = np.arange(scans) * PERIOD / 1e9
-    travelled = np.minimum(times * ACCELERATION, TOP_SPEED).cumsum() * PERIOD / 1e9
+    travelled = SPEED * times
     end = travelled[-1] + MAX_RANGE
     street = open3d.t.geometry.RaycastingScene()
     road = box(0, 0, -1, 2 * end, 2 * MAX_RANGE, 1)

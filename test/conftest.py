@@ -1,0 +1,56 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ros_pcc.io.cloud_files import read_scan
+from ros_pcc.scene.weights import SHIPPED_WEIGHTS, load_weights
+from ros_pcc.simulation.street import simulate_drive
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("needs the real recordings in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def kitti(shared_data, tmp_path_factory):
+    """A real drive of 51 scans that training has not seen."""
+    folder = tmp_path_factory.mktemp("data")
+    subprocess.run([sys.executable, shared_data / "unpack", folder, "drives/val"], check=True)
+    return folder / "drives" / "val" / "kitti_0009"
+
+
+@pytest.fixture(scope="session")
+def street(tmp_path_factory):
+    """A simulated drive of six small scans."""
+    folder = tmp_path_factory.mktemp("street")
+    simulate_drive(folder, scans=6, columns=500)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def scans(street):
+    return [read_scan(path) for path in sorted(street.glob("velodyne/*.bin"))]
+
+
+@pytest.fixture(scope="session")
+def network():
+    return load_weights(SHIPPED_WEIGHTS)[0].requires_grad_(False)
+
+
+@pytest.fixture(scope="session")
+def ros():
+    """Start ROS on this machine alone, in a domain of its own. Child processes inherit both."""
+    pytest.importorskip("rclpy", reason="needs ROS 2")
+    from ros_pcc.ros.context import ros_context
+    from ros_pcc.ros.demo import isolate
+
+    isolate()
+    with ros_context([]):
+        yield

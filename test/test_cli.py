@@ -1,0 +1,105 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from promises import assert_promises
+
+from ros_pcc import Config, Pipeline
+from ros_pcc.cli.main import main
+
+
+def run(*arguments):
+    return main(list(map(str, arguments)))
+
+
+def read_ply(path):
+    header, body = path.read_bytes().split(b"end_header\n", 1)
+    assert b"binary_little_endian" in header
+    assert header.split(b"property float ")[1:] == [
+        b"x\n",
+        b"y\n",
+        b"z\n",
+        b"intensity\n",
+        b"confidence\n",
+    ]
+    return np.frombuffer(body, "<f4").reshape(-1, 5)
+
+
+def test_a_sequence_its_bag_and_the_library_give_the_same_clouds(street, scans, tmp_path):
+    assert run("bag", street, tmp_path / "bag") == 0
+    for source, output in ((street, "a"), (tmp_path / "bag", "b")):
+        assert run("complete", source, "--output", tmp_path / output, "--max-range", 15) == 0
+    pipeline = Pipeline(Config(max_range=15))
+    for index, scan in enumerate(scans):
+        cloud = pipeline.process(scan, index / 10).cloud
+        for output in "ab":
+            np.testing.assert_array_equal(read_ply(tmp_path / output / f"{index:06}.ply"), cloud)
+
+
+def test_a_bad_scan_is_named_and_the_rest_are_written(street, scans, tmp_path, capsys):
+    (tmp_path / "a.bin").write_bytes(b"123")
+    shutil.copy(street / "velodyne" / "000000.bin", tmp_path / "b.bin")
+    assert (
+        run("complete", tmp_path, "-o", tmp_path / "out", "--single-scan", "--preset", "fast") == 1
+    )
+    assert "a.bin: 3 bytes" in capsys.readouterr().err
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["b.ply"]
+    assert_promises(read_ply(tmp_path / "out" / "b.ply"), scans[0])
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("complete nothing -o out", "nothing: no such file"),
+        ("complete empty -o out", "empty: not a bag"),
+        ("complete junk.ply -o out", "junk.ply: not a .ply file"),
+        ("complete junk.ply -o .", "junk.ply: would be overwritten"),
+        ("complete junk.db3 -o out", "junk.db3: cannot read the bag"),
+        ("complete junk.bag -o out", "junk.bag: cannot read the bag"),
+        ("complete street -o junk.ply", "junk.ply"),
+        ("complete street -o out --preset best", "preset: expected one of"),
+        ("complete street -o out --device cuda:63", "device: cuda:63"),
+        ("complete street -o out --max-range nan", "max_range"),
+        ("bag street empty", "empty: already exists"),
+        ("bag junk.ply out", "junk.ply"),
+        ("evaluate scene empty", "empty: not a SemanticKITTI sequence"),
+        ("train scene empty -o out", "empty: not a SemanticKITTI sequence"),
+    ],
+)
+def test_bad_input_gets_one_line_and_loses_nothing(
+    street, tmp_path, monkeypatch, capfd, command, line
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "street").symlink_to(street)
+    (tmp_path / "empty").mkdir()
+    for suffix in ("ply", "db3", "bag"):
+        (tmp_path / f"junk.{suffix}").write_text("junk")
+    assert run(*command.split()) == 1
+    (printed,) = capfd.readouterr().err.splitlines()
+    assert line in printed
+    assert (tmp_path / "junk.ply").read_text() == "junk"
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_bench_times_kiss_icp_beside_the_pipeline(street, capsys):
+    assert run("bench", street, "--max-range", 15) == 0
+    printed = capsys.readouterr().out
+    for line in ("6 scans", "KISS-ICP alone", "whole pipeline", "peak memory"):
+        assert line in printed
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("cli.main", "torch"),
+        ("pipeline", "rclpy open3d"),
+        ("io.sources", "rclpy open3d torch"),
+        ("training.trainer", "rclpy open3d kiss_icp rosbags"),
+    ],
+)
+def test_modules_import_only_what_they_need(module, unwanted):
+    code = f"import sys, ros_pcc.{module}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not set(unwanted.split()) & set(loaded)

@@ -1,0 +1,38 @@
+import runpy
+from dataclasses import asdict
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+
+import ros_pcc
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_both_builds_have_one_version():
+    assert ElementTree.parse(ROOT / "package.xml").findtext("version") == ros_pcc.__version__
+
+
+def test_the_config_file_holds_every_default():
+    parameters = pytest.importorskip("ros_pcc.ros.parameters", reason="needs ROS 2")
+    written = yaml.safe_load((ROOT / "config" / "completion.yaml").read_text())
+    assert written["/**"]["ros__parameters"] == asdict(ros_pcc.Config()) | asdict(
+        parameters.Wiring()
+    )
+
+
+def test_rviz_shows_the_nodes_topics_in_its_frame():
+    view = yaml.safe_load((ROOT / "rviz" / "completion.rviz").read_text())["Visualization Manager"]
+    topics = [display["Topic"]["Value"] for display in view["Displays"]]
+    assert topics == ["/pcc/input", "/pcc/dense", "/pcc/odometry"]
+    assert view["Global Options"]["Fixed Frame"] == "pcc_odom"
+
+
+def test_the_launch_file_needs_no_arguments():
+    pytest.importorskip("launch_ros", reason="needs ROS 2's launch, which PyPI does not have")
+    launch_file = runpy.run_path(ROOT / "launch" / "completion.launch.py")
+    arguments = launch_file["generate_launch_description"]().get_launch_arguments()
+    names = {argument.name for argument in arguments if argument.default_value is not None}
+    assert names == {"topic", "bagfile", "rviz", "preset", "device", "use_sim_time", "config_file"}

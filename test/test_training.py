@@ -1,0 +1,56 @@
+import pytest
+import torch
+
+from ros_pcc import Config, Pipeline
+from ros_pcc.cli.main import main
+from ros_pcc.io.kitti import Drive
+from ros_pcc.scene.grid import Grid
+from ros_pcc.scene.weights import load_weights
+from ros_pcc.training.examples import Examples
+from ros_pcc.training.loss import diffusion_loss
+from ros_pcc.training.muon import orthogonalise
+from ros_pcc.training.trainer import Recipe, Trainer
+
+
+@pytest.fixture(scope="module")
+def examples(street, tmp_path_factory):
+    return Examples([Drive.open(street)], tmp_path_factory.mktemp("maps"), Grid(), 1, seed=0)
+
+
+def test_eq_6_is_the_mean_squared_error_on_x_0():
+    assert diffusion_loss(torch.tensor([0.0, 1, 1, -1]), torch.tensor([1.0, 1, -1, -1])) == 5 / 4
+
+
+def test_muon_evens_out_the_singular_values():
+    matrix = torch.randn(8, 30, generator=torch.Generator().manual_seed(0))
+    values = torch.linalg.svdvals(orthogonalise(matrix * torch.logspace(0, 1.5, 8)[:, None]))
+    assert 0.6 < values.min() < values.max() < 1.3
+
+
+def test_the_truth_lies_where_the_scan_does(examples):
+    for step in range(5):
+        batch = examples[step]
+        scanned = batch.scan[..., :8].amax(dim=-1).flatten().nonzero()[:, 0]
+        assert torch.isin(scanned, batch.truth_index).float().mean() > 0.9
+
+
+def test_training_learns_and_a_checkpoint_resumes_exactly(examples, tmp_path):
+    setup = tmp_path / "checkpoint", Recipe(100, 1, 0.01, seed=0), torch.device("cpu")
+    trainer, batch = Trainer(*setup), examples[0]
+    losses = [trainer.learn(batch) for _ in range(30)]
+    assert losses[-1]["blocks"] < 0.6 * losses[0]["blocks"]
+    trainer.save()
+    resumed = Trainer(*setup)
+    assert resumed.step == 30
+    assert [resumed.learn(batch) for _ in range(3)] == [trainer.learn(batch) for _ in range(3)]
+
+
+def test_the_command_resumes_and_writes_weights_that_run(street, scans, tmp_path, capsys):
+    for steps in (2, 3):
+        arguments = f"--steps {steps} --batch-size 1".split()
+        assert main(["train", "scene", str(street), "-o", str(tmp_path), *arguments]) == 0
+        assert f"step {steps}/{steps}" in capsys.readouterr().out
+    assert load_weights(tmp_path / "checkpoint.safetensors")[1]["step"] == 3
+    pipeline = Pipeline(Config(weights=str(tmp_path / "scene.safetensors"), max_range=15))
+    for scan in scans[:2]:
+        assert len(pipeline.process(scan).cloud) >= len(scan.points)

@@ -1,0 +1,48 @@
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from ros_pcc import Config, InputError, Pipeline
+from ros_pcc.scene.grid import Grid
+from ros_pcc.scene.network import Architecture, SceneNetwork
+from ros_pcc.scene.weights import SHIPPED_WEIGHTS, load_weights, save_weights
+
+SHIPPED = SHIPPED_WEIGHTS.read_bytes()
+
+
+def test_the_shipped_weights_are_small():
+    assert len(SHIPPED) <= 12e6
+
+
+def test_a_file_carries_its_own_sizes(tmp_path):
+    network = SceneNetwork(Grid(voxel_size=0.1), Architecture(widths=(8, 16), depths=(1, 1)))
+    save_weights(tmp_path / "w", network, torch.float32)
+    loaded, _ = load_weights(tmp_path / "w")
+    assert (loaded.grid, loaded.architecture) == (network.grid, network.architecture)
+    torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "no such"),
+        (b"", "damaged"),
+        (SHIPPED[:100_000], "damaged"),
+        (SHIPPED[:-1] + bytes([SHIPPED[-1] ^ 1]), "checksum"),
+        (SHIPPED.replace(b"0.15625", b"0.25625", 1), "checksum"),
+        (SHIPPED.replace(b'"version":"1"', b'"version":"9"', 1), "format 9"),
+    ],
+    ids=["missing", "empty", "truncated", "one bit", "sizes", "newer"],
+)
+def test_missing_or_damaged_weights_are_an_error(tmp_path, content, cause):
+    path = tmp_path / "scene.safetensors"
+    if content is not None:
+        path.write_bytes(content)
+    with pytest.raises(InputError, match=f"scene.safetensors: .*{cause}"):
+        Pipeline(Config(weights=str(path)))
+
+
+def test_another_models_weights_are_an_error(tmp_path):
+    save_file({"weight": torch.ones(1)}, tmp_path / "other")
+    with pytest.raises(InputError, match="not ros_pcc scene weights"):
+        load_weights(tmp_path / "other")
