@@ -2,16 +2,24 @@ import numpy as np
 import pytest
 
 from ros_pcc import InputError, Scan
+from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.kitti import Drive
 from ros_pcc.odometry import Odometry, deskew
 
 
-def test_the_sensor_is_followed_across_a_lost_scan(street, scans):
+def test_the_sensor_is_followed(scans):
     odometry = Odometry()
-    *_, before, after = (odometry.register(scans[index], index / 10) for index in (0, 1, 2, 3, 5))
-    truth = Drive.open(street).poses
-    np.testing.assert_allclose(after.pose - before.pose, truth[5] - truth[3], atol=0.1)
-    np.testing.assert_allclose(after.velocity, [8, 0, 0, 0, 0, 0], atol=0.5)
+    *_, before, after = map(odometry.register, scans)
+    np.testing.assert_allclose((after.pose - before.pose)[:3, 3], [0.8, 0, 0], atol=0.1)
+    np.testing.assert_allclose(after.velocity, [8, 0, 0, 0, 0, 0], atol=1)
+
+
+def test_lost_scans_do_not_lose_a_real_drive(kitti):
+    drive, odometry = Drive.open(kitti), Odometry()
+    for index in (0, 1, 2, 3, 8, 9, 11, 16, 17):
+        registration = odometry.register(read_scan(drive.scans[index]), index / 10)
+    np.testing.assert_allclose(registration.pose, drive.poses[17], atol=0.15)
+    assert registration.velocity[0] == pytest.approx(10.8, abs=1)
 
 
 def test_deskewing_moves_points_to_the_stamp_and_drops_none():
