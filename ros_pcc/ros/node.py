@@ -1,5 +1,6 @@
 """The completion node: odometry for every scan, and completion for the newest."""
 
+import signal
 import sys
 
 import rclpy
@@ -91,6 +92,7 @@ def main() -> int:
         try:
             rclpy.spin(node)
         finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # `ros2 launch` may send a second one
             node.worker.stop()
     return 0
 

@@ -9,7 +9,9 @@ from ros_pcc.scene.network import SceneNetwork
 from ros_pcc.scene.range_image import RangeImage
 
 MOST_CONFIDENCE = 0.99  # 1 marks a measured point
-RAY_DEGREES = 0.1  # a ray frees its own pixel and the eight around it
+# A point is free if it lies in front of *any* return in the 3 x 3 fine pixels around it, or of *all*
+# returns in the 3 x 3 coarse ones. One wide rule of the first kind would erase distant ground.
+FREE_SPACE_RULES = ((0.1, "amax"), (0.2, "amin"))  # degrees of a pixel
 RAY_MARGIN = 0.3  # metres in front of a return that may still be its surface
 
 
@@ -30,5 +32,9 @@ def upsample(network: SceneNetwork, candidates: Candidates, x_0: Tensor) -> tupl
 
 def in_free_space(points: Tensor, returns: Tensor) -> Tensor:
     """Say which points a ray passed on its way to a return. All are in metres from the sensor."""
-    farthest = RangeImage(returns, RAY_DEGREES, "amax", spread=1)
-    return points.norm(dim=1) < farthest.range_towards(*points.T.contiguous()) - RAY_MARGIN
+    directions = points.T.contiguous()
+    narrow, wide = (
+        RangeImage(returns, degrees, reduce, spread=1).range_towards(*directions)
+        for degrees, reduce in FREE_SPACE_RULES
+    )
+    return points.norm(dim=1) < narrow.maximum(wide) - RAY_MARGIN
