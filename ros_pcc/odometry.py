@@ -1,6 +1,8 @@
 """KISS-ICP, guarded: it is given nothing that aborts it, and no point is lost to it."""
 
+from collections import deque
 from dataclasses import dataclass
+from statistics import median_low
 
 import numpy as np
 from kiss_icp.config import KISSConfig
@@ -9,37 +11,49 @@ from kiss_icp.kiss_icp import KissICP
 from scipy.spatial.transform import Rotation
 
 from ros_pcc.errors import InputError
-from ros_pcc.scan import Scan
+from ros_pcc.scan import Scan, transform
 
 VOXEL = 1.0  # metres; half of that takes four times as long, for almost no gain
 USUAL_PERIOD = 0.1  # seconds between scans that have no stamps
+SHORTEST_PERIOD = 0.01
 LONGEST_GAP = 2.0  # seconds
 LONGEST_SWEEP = 1.0  # seconds; point times further from the stamp are not believed
-MOST_CATCH_UP = 5.0  # periods: uneven stamps must not fling the first guess far away
 
 
 @dataclass(frozen=True)
 class Registration:
     """A scan and where it was taken. Poses on different tracks have nothing in common."""
 
-    scan: Scan  # deskewed
+    scan: Scan  # deskewed to its stamp
     pose: np.ndarray  # (4, 4), the sensor in the frame of the track's first scan
     velocity: np.ndarray  # (6,) m/s, then rad/s, in the sensor's frame
     track: int
 
 
-def deskew(scan: Scan, velocity: np.ndarray) -> Scan:
-    """Move each point to where the sensor would have seen it at the scan's stamp.
+def motion(velocity: np.ndarray, seconds: float) -> np.ndarray:
+    """Return the (4, 4) pose that the sensor reaches in `seconds`."""
+    pose = np.eye(4)
+    pose[:3, :3] = Rotation.from_rotvec(seconds * velocity[3:]).as_matrix()
+    pose[:3, 3] = seconds * velocity[:3]
+    return pose
 
-    KISS-ICP's own deskewing drops far points, refers to the sweep's end, and aborts the process
-    on times that are all equal or hold a NaN.
+
+def deskew(points: np.ndarray, times: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+    """Move each point to where the sensor would have seen it at time 0.
+
+    KISS-ICP's own deskewing drops far points, and aborts the process on times that are all equal
+    or hold a NaN.
     """
-    times = scan.times
-    if times is None or not (np.abs(times).max() <= LONGEST_SWEEP and np.ptp(times) > 0):
-        return scan
-    motion = times[:, None] * velocity  # (n, 6)
-    points = Rotation.from_rotvec(motion[:, 3:]).apply(scan.points) + motion[:, :3]
-    return Scan(points.astype(np.float32), scan.intensity, None)
+    moved = times[:, None] * velocity  # (n, 6)
+    return Rotation.from_rotvec(moved[:, 3:]).apply(points) + moved[:, :3]
+
+
+def sweep_of(scan: Scan) -> tuple[float, float]:
+    """Return the sweep's middle, in seconds from the stamp, and its length; 0 if not known."""
+    if scan.times is None or not np.abs(scan.times).max() <= LONGEST_SWEEP:
+        return 0.0, 0.0
+    length = float(np.ptp(scan.times))
+    return (scan.times.min() + length / 2 if length else 0.0), length
 
 
 class Odometry:
@@ -58,29 +72,48 @@ class Odometry:
         )
         self.kiss = KissICP(config)
         self.velocity = np.zeros(6)
+        self.origin = np.eye(4)  # the first sweep's middle, seen from the first stamp
         self.stamp: float | None = None
-        self.period = USUAL_PERIOD
+        self.periods: deque[float] = deque(maxlen=9)
+        self.scans = 0
         self.track += 1
 
     def register(self, scan: Scan, stamp: float | None = None) -> Registration:
-        if stamp is None:
-            stamp = (self.stamp or 0.0) + USUAL_PERIOD
-        if not np.isfinite(stamp):
-            raise InputError(f"stamp: expected seconds, got {stamp}")
-        if self.stamp is not None and not 0 <= stamp - self.stamp <= LONGEST_GAP:
-            self.reset()
-        period = self.period if self.stamp in (None, stamp) else stamp - (self.stamp or 0.0)
-        scan = deskew(scan, self.velocity)
-
-        guess = self.velocity * min(period, MOST_CATCH_UP * self.period)  # spans lost scans too
-        self.kiss.last_delta = np.eye(4)
-        self.kiss.last_delta[:3, :3] = Rotation.from_rotvec(guess[3:]).as_matrix()
-        self.kiss.last_delta[:3, 3] = guess[:3]
-        self.kiss.register_frame(scan.points.astype(np.float64), np.empty(0))
+        middle, sweep = sweep_of(scan)
+        period = max(self._advance_to(stamp), sweep)
+        # Deskewed to either end of its sweep, a scan shifts with each error of the velocity, which
+        # then feeds on itself. So it is registered at the middle.
+        points = scan.points.astype(np.float64)
+        if sweep and scan.times is not None:
+            points = deskew(points, scan.times - middle, self.velocity)
+        self.kiss.last_delta = motion(self.velocity, period)  # spans lost scans too
+        self.kiss.register_frame(points, np.empty(0))
 
         moved = self.kiss.last_delta
         turned = Rotation.from_matrix(moved[:3, :3]).as_rotvec()
         self.velocity = np.concatenate([moved[:3, 3], turned]) / period
-        self.stamp, self.period = stamp, period
+        stamp_from_middle = motion(self.velocity, middle)
+        self.scans += 1
+        if self.scans == 2:  # the first to have a velocity
+            self.origin = stamp_from_middle
+        if sweep:
+            points = transform(stamp_from_middle, points)
+            scan = Scan(points.astype(np.float32), scan.intensity, None)
+        pose = self.origin @ self.kiss.last_pose @ np.linalg.inv(stamp_from_middle)
+        return Registration(scan, pose, self.velocity, self.track)
 
-        return Registration(scan, self.kiss.last_pose.copy(), self.velocity, self.track)
+    def _advance_to(self, stamp: float | None) -> float:
+        """Return the seconds since the last scan. Stamps that are bunched up are not believed."""
+        usual = median_low(self.periods or [USUAL_PERIOD])
+        if stamp is None:
+            stamp = (self.stamp or 0.0) + usual
+        if not np.isfinite(stamp):
+            raise InputError(f"stamp: expected seconds, got {stamp}")
+        elapsed = 0.0 if self.stamp is None else stamp - self.stamp
+        if not -usual / 2 < elapsed <= LONGEST_GAP:
+            self.reset()
+        elif elapsed >= SHORTEST_PERIOD:
+            self.periods.append(elapsed)
+        self.stamp = stamp
+        usual = median_low(self.periods or [USUAL_PERIOD])
+        return elapsed if usual / 2 < elapsed <= LONGEST_GAP else usual

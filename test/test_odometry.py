@@ -22,12 +22,28 @@ def test_lost_scans_do_not_lose_a_real_drive(kitti):
     assert registration.velocity[0] == pytest.approx(10.8, abs=1)
 
 
-def test_deskewing_moves_points_to_the_stamp_and_drops_none():
-    scan = Scan.from_points([[10, 0, 0], [10, 0, 0], [500, 0, 0]], times=[0, -0.1, 0.1])
-    driving = deskew(scan, np.array([10, 0, 0, 0, 0, 0.0]))
-    np.testing.assert_allclose(driving.points, [[10, 0, 0], [9, 0, 0], [501, 0, 0]])
-    turning = deskew(scan, np.array([0, 0, 0, 0, 0, 5 * np.pi]))
-    np.testing.assert_allclose(turning.points, [[10, 0, 0], [0, -10, 0], [0, 500, 0]], atol=1e-4)
+def test_deskewing_undoes_driving_and_turning():
+    points, times = np.array([[10.0, 0, 0], [10, 0, 0], [500, 0, 0]]), np.array([0, -0.1, 0.1])
+    driving = deskew(points, times, np.array([10, 0, 0, 0, 0, 0.0]))
+    np.testing.assert_allclose(driving, [[10, 0, 0], [9, 0, 0], [501, 0, 0]])
+    turning = deskew(points, times, np.array([0, 0, 0, 0, 0, 5 * np.pi]))
+    np.testing.assert_allclose(turning, [[10, 0, 0], [0, -10, 0], [0, 500, 0]], atol=1e-4)
+
+
+@pytest.mark.parametrize("start", [0, -0.1], ids=["stamped at the start", "stamped at the end"])
+def test_a_skewed_real_drive_is_followed_and_straightened_even_if_a_stamp_is_late(kitti, start):
+    drive, odometry, errors = Drive.open(kitti), Odometry(), []
+    for index in range(40):
+        straight = read_scan(drive.scans[index]).points[::4]
+        step = np.linalg.inv(drive.poses[index]) @ drive.poses[index + 1]
+        times = start + (np.pi - np.arctan2(straight[:, 1], straight[:, 0])) / (2 * np.pi) / 10
+        skewed = Scan.from_points(straight - 10 * times[:, None] * step[:3, 3], times=times)
+        registration = odometry.register(skewed, index / 10 + 0.098 * (index == 20))
+        errors.append(np.linalg.norm(registration.scan.points - straight, axis=1).mean())
+    assert max(errors) < 0.7  # as far off as with no deskewing
+    assert np.mean(errors[-10:]) < 0.05
+    true_end = drive.poses[39, :3, 3]
+    assert np.linalg.norm(registration.pose[:3, 3] - true_end) < 0.02 * np.linalg.norm(true_end)
 
 
 @pytest.mark.parametrize("time", [0.05, np.nan, 1.7e9])
@@ -38,7 +54,9 @@ def test_useless_point_times_leave_the_points_alone(scans, time):
         np.testing.assert_array_equal(odometry.register(timed).scan.points, scan.points)
 
 
-@pytest.mark.parametrize(("stamp", "restarts"), [(5.3, False), (5.2, False), (1, True), (60, True)])
+@pytest.mark.parametrize(
+    ("stamp", "restarts"), [(5.3, False), (5.2, False), (5.199, False), (1, True), (60, True)]
+)
 def test_a_jump_in_time_starts_a_new_track(scans, stamp, restarts):
     odometry = Odometry()
     odometry.register(scans[0], 5.1)
