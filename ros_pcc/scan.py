@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ros_pcc.errors import InputError
+from ros_pcc.errors import InputError, blamed_on
 
 MAX_POINTS = 10_000_000
 DENSE_FIELDS = ("x", "y", "z", "intensity", "confidence")  # of a completed cloud
@@ -34,7 +34,8 @@ class Scan:
 
         Drivers mark a missing return with NaN or with zeros; both are dropped.
         """
-        rows = np.asarray(points, np.float32)
+        with blamed_on("points: expected an (n, 3) or (n, 4) array", TypeError, ValueError):
+            rows = np.asarray(points, np.float32)
         if rows.ndim != 2 or rows.shape[1] not in (3, 4):
             raise InputError(f"points: expected shape (n, 3) or (n, 4), got {rows.shape}")
         check_size(len(rows))

@@ -63,6 +63,8 @@ def test_a_bad_scan_is_named_and_the_rest_are_written(street, scans, tmp_path, c
         ("complete street -o out --device cuda:63", "device: cuda:63"),
         ("complete street -o out --max-range nan", "max_range"),
         ("bag street empty", "empty: already exists"),
+        ("bag street out.bag", "a rosbag2 is a folder"),
+        ("bag street out --topic 3d", "not a ROS topic name"),
         ("bag junk.ply out", "junk.ply"),
         ("evaluate scene empty", "empty: not a SemanticKITTI sequence"),
         ("train scene empty -o out", "empty: not a SemanticKITTI sequence"),

@@ -15,7 +15,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 import rclpy
 from builtin_interfaces.msg import Time
 from nav_msgs.msg import Odometry
-from rclpy.qos import QoSProfile, qos_profile_sensor_data
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
@@ -163,6 +163,28 @@ def test_several_topics_are_named_and_none_is_taken_until_one_is_left(robot):
     assert front.get_subscription_count() == rear.get_subscription_count() == 0
     robot.node.destroy_publisher(front)
     robot.until_logged("reading /rear (reliable)")
+
+
+def test_a_driver_that_restarts_latched_is_waited_for(robot, scans):
+    lidar = robot.lidar()
+    robot.start("max_range:=15")
+    robot.until_connected(lidar)
+    other = robot.lidar("/map")
+    robot.node.destroy_publisher(lidar)
+    time.sleep(1)
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    robot.lidar(qos=latched).publish(message_of(scans[0]))
+    robot.until(lambda: robot.poses)
+    assert other.get_subscription_count() == 0
+
+
+def test_a_slow_replay_ends_on_sigterm(robot, street):
+    received = []
+    robot.node.create_subscription(PointCloud2, "/points", received.append, RELIABLE)
+    with running("ros_pcc.cli", "play", str(street), "--rate=0.001") as robot.process:
+        robot.until(lambda: received)
+        robot.process.terminate()
+        assert robot.process.wait(60) == 0  # the next scan is due in 100 s
 
 
 def test_a_named_topic_in_a_namespace_survives_a_broken_message(robot, scans):

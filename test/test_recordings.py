@@ -94,3 +94,35 @@ def test_one_of_several_topics_must_be_chosen_and_a_bad_message_loses_no_other(b
     with pytest.raises(InputError, match="message 0: damaged"):
         bad.read()
     assert len(good.read().points) > 1000
+
+
+def test_a_bag_that_lost_its_metadata_still_opens(bag):
+    (bag / "metadata.yaml").unlink()
+    assert len(open_recording(bag)) == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("uchar", "u1"), ("ushort", "<u2"), ("short", "<i2"), ("uint", "<u4")]
+)
+def test_a_plys_intensity_may_have_any_type(tmp_path, name, dtype):
+    lines = ["ply", "format binary_little_endian 1.0", "element vertex 1"]
+    lines += [*(f"property float {axis}" for axis in "xyz"), f"property {name} intensity"]
+    row = np.array([((1, 2, 3), 99)], [("xyz", "<f4", 3), ("intensity", dtype)])
+    (tmp_path / "a.ply").write_bytes("\n".join([*lines, "end_header\n"]).encode() + row.tobytes())
+    assert rows_of(read_scan(tmp_path / "a.ply")).tolist() == [[1, 2, 3, 99]]
+
+
+@pytest.mark.parametrize(("width", "dtype"), [(3, "<f4"), (5, "<f4"), (6, "<f4"), (4, "<f8")])
+def test_a_bin_of_another_shape_is_refused(tmp_path, width, dtype):
+    np.random.default_rng(0).normal(0, 9, (400, width)).astype(dtype).tofile(tmp_path / "a.bin")
+    with pytest.raises(InputError, match="not float32 x y z intensity"):
+        read_scan(tmp_path / "a.bin")
+
+
+def test_scans_named_by_their_time_are_in_order_and_times_must_be_seconds(tmp_path):
+    for name in ("7.1", "7.05", "7.15"):
+        ROWS.tofile(tmp_path / f"{name}.bin")
+    assert [entry.name for entry in open_recording(tmp_path)] == ["7.05", "7.1", "7.15"]
+    (tmp_path / "times.txt").write_text("1317042145951199\n" * 3)
+    with pytest.raises(InputError, match=r"times\.txt: expected seconds"):
+        open_recording(tmp_path)

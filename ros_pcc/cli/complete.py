@@ -31,6 +31,9 @@ def run(arguments: Namespace) -> None:
     pipeline, scans = Pipeline(config), GoodScans(recording)
     output.mkdir(parents=True, exist_ok=True)
     for entry, scan in scans:
+        track = pipeline.odometry.track
         write_ply(output / f"{entry.name}.ply", pipeline.process(scan, entry.stamp / 1e9).cloud)
+        if pipeline.odometry.track != track:
+            print(f"{entry.name}: the stamps have jumped, so odometry starts anew")
     print(f"wrote {len(recording) - scans.bad} of {len(recording)} dense clouds to {output}")
     scans.fail_if_any_bad()

@@ -49,3 +49,5 @@ def run(arguments: Namespace) -> None:
             f"each {median(watcher.delays):.2f} s after its pose (median)\n"
             f"before and after: {arguments.output}"
         )
+        if watcher.poses < len(recording):
+            raise InputError(f"{source}: {len(recording) - watcher.poses} scans got no pose")

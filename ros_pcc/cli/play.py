@@ -1,6 +1,7 @@
 """Publish scans as PointCloud2, at their own rate."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 
 from ros_pcc.cli.options import add_input, at_least
 
@@ -23,7 +24,7 @@ def run(arguments: Namespace) -> None:
 
     recording = open_recording(arguments.input, arguments.topic)
     scans = GoodScans(recording, arguments.quiet)
-    with ros_context([]):
+    with suppress(KeyboardInterrupt), ros_context([]):
         player = Player(recording.topic, arguments.clock)
         if not arguments.quiet:
             print(f"playing {len(recording)} scans on {recording.topic}", flush=True)

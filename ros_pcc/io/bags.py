@@ -1,5 +1,6 @@
 """ROS 1 and ROS 2 bags, through rosbags: no ROS is needed."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -18,13 +19,18 @@ from ros_pcc.io.recording import Entry
 from ros_pcc.scan import Scan
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
+SUFFIXES = (".bag", ".db3", ".mcap")
 BAG_VERSION: Final = 8  # later ones store QoS in a form that Humble cannot read
 
 
-def is_bag(path: Path) -> bool:
-    if path.is_dir():
-        return (path / "metadata.yaml").is_file()
-    return path.suffix in (".bag", ".db3", ".mcap")
+def find_bag(path: Path) -> Path | None:
+    """Return what to open, if `path` is a bag. A recorder that was killed leaves no metadata."""
+    if not path.is_dir():
+        return path if path.suffix in SUFFIXES else None
+    if (path / "metadata.yaml").is_file():
+        return path
+    files = [file for file in path.glob("[!.]*") if file.suffix in SUFFIXES]
+    return files[0] if len(files) == 1 else None
 
 
 class Bag:
@@ -78,6 +84,10 @@ def write_bag(path: Path, topic: str, scans: Iterable[tuple[Entry, Scan]]) -> No
     """Write a rosbag2 folder that `ros2 bag play` replays."""
     if path.exists():
         raise InputError(f"{path}: already exists, and a bag is never overwritten")
+    if path.suffix in SUFFIXES:
+        raise InputError(f"{path}: a rosbag2 is a folder; leave out the {path.suffix}")
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.ASCII):
+        raise InputError(f"topic: {topic!r} is not a ROS topic name")
     store = get_typestore(Stores.ROS2_HUMBLE)
     types: dict[str, Any] = store.types
     with atomically(path) as folder, Writer(folder, version=BAG_VERSION) as writer:

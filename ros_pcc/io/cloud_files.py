@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.io.atomic import atomically
 from ros_pcc.io.kitti import read_bin
-from ros_pcc.io.pointcloud2 import TIME_NAMES, scan_from_columns
+from ros_pcc.io.pointcloud2 import INTENSITY_NAMES, TIME_NAMES, scan_from_columns
 from ros_pcc.scan import DENSE_FIELDS, Scan, check_size
 
 SUFFIXES = (".bin", ".pcd", ".ply")
+PLY_TYPES = {"char|int8": "uint8", "u?short|int16": "uint16", "uint|uint32": "int32"}
 
 
 def read_scan(path: Path) -> Scan:
@@ -35,14 +37,28 @@ def read_columns(path: Path) -> dict[str, np.ndarray]:
         raise InputError(f"not a {path.suffix} file: no header gives its number of points")
     check_size(count := int(declared[1]))
     _, is_text, text = content.partition(b"\nDATA ascii")
-    with open3d_warnings() as warnings, blamed_on(path, RuntimeError):
-        cloud = open3d.t.io.read_point_cloud(path, format=path.suffix[1:].lower())
-    rows_missing = is_text and text.strip().count(b"\n") + 1 < count
-    if rows_missing or "failed" in warnings.getvalue() or "positions" not in cloud.point:
+    per_row = len(text.lstrip().partition(b"\n")[0].split())
+    values_missing = is_text and len(text.split()) < count * max(per_row, 3)
+    with TemporaryDirectory() as folder, open3d_warnings() as warnings:
+        copy = Path(folder, "cloud" + path.suffix.lower())
+        copy.write_bytes(with_readable_types(content))
+        with blamed_on(path, RuntimeError):
+            cloud = open3d.t.io.read_point_cloud(copy)
+    if values_missing or "failed" in warnings.getvalue() or "positions" not in cloud.point:
         raise InputError(f"empty, truncated or damaged: cannot read x, y, z of {count} points")
     columns = {name: values.numpy() for name, values in cloud.point.items()}
     columns |= zip("xyz", columns["positions"].T, strict=True)
     return {name: values for name, values in columns.items() if name.lower() not in TIME_NAMES}
+
+
+def with_readable_types(content: bytes) -> bytes:
+    """Rename a PLY's intensity type to one of its size that Open3D does not silently skip."""
+    header, end, body = content.partition(b"end_header")
+    names = "|".join(INTENSITY_NAMES)
+    for skipped, readable in PLY_TYPES.items() if end else ():
+        declaration = rf"(?i)property (?:{skipped}) (?=(?:{names})\s)".encode()
+        header = re.sub(declaration, f"property {readable} ".encode(), header)
+    return header + end + body
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,14 @@ from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.scan import check_size
 
 SCAN_FOLDERS = ("velodyne", "velodyne_points/data", "data")  # odometry, raw, raw one level down
+TIMES_FILES = ("times.txt", "timestamps.txt")  # odometry, raw
 PERIOD = 100_000_000  # nanoseconds between scans that come with no times
 
 
 def in_natural_order(paths: list[Path]) -> list[Path]:
-    """Sort so that 2.bin comes before 10.bin."""
+    """Sort so that 2.bin comes before 10.bin, and 1.05.bin before 1.1.bin."""
+    if all(re.fullmatch(r"\d+(\.\d+)?", path.stem) for path in paths):
+        return sorted(paths, key=lambda path: Decimal(path.stem))
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), path.name))
 
 
@@ -29,26 +33,35 @@ def read_bin(path: Path) -> np.ndarray:
             return values.reshape(-1, 5)[:, :4]
     if size % 16:
         raise InputError(f"{path}: {size} bytes is not a whole number of 16-byte KITTI points")
-    return values.reshape(-1, 4)
+    rows = values.reshape(-1, 4)
+    # Read with the wrong width, coordinates pass through the last column, and some are negative.
+    if 0.02 * len(rows) < (rows[:, 3] < 0).sum() < 0.98 * len(rows):
+        raise InputError(f"{path}: not float32 x y z intensity: the fourth values change sign")
+    return rows
 
 
 def read_lines(path: Path) -> list[str]:
     return [line for line in path.read_text("utf-8-sig", "replace").splitlines() if line.strip()]
 
 
+def parse_stamp(line: str) -> int:
+    """Return the nanoseconds of a number of seconds, or of a date and time."""
+    is_date = ":" in line
+    stamp = np.datetime64(line.strip(), "ns").astype(int) if is_date else round(float(line) * 1e9)
+    if not 0 <= stamp < 2**31 * 10**9:
+        raise InputError(f"expected seconds or a date, got {line.strip()[:60]}")
+    return int(stamp)
+
+
 def read_stamps(scans: list[Path]) -> list[int]:
     """Return nanoseconds for each scan: from KITTI's times file, or else at 10 Hz."""
     folder = scans[0].parent.resolve()
     beside = folder.parent if folder.name in SCAN_FOLDERS else folder
-    if (path := beside / "times.txt").is_file():
-        with blamed_on(path, ValueError, OverflowError):
-            stamps = [round(float(line) * 1e9) for line in read_lines(path)]
-    elif (path := beside / "timestamps.txt").is_file():
-        with blamed_on(path, ValueError):
-            dates = np.array([line.strip() for line in read_lines(path)], "datetime64[ns]")
-            stamps = dates.astype(np.int64).tolist()
-    else:
+    path = next((beside / name for name in TIMES_FILES if (beside / name).is_file()), None)
+    if path is None:
         return [index * PERIOD for index in range(len(scans))]
+    with blamed_on(path, ValueError, OverflowError):
+        stamps = list(map(parse_stamp, read_lines(path)))
     if len(stamps) == len(scans):
         return stamps
     if all(scan.stem.isdecimal() and int(scan.stem) < len(stamps) for scan in scans):

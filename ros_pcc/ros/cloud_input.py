@@ -5,8 +5,9 @@ from collections.abc import Callable
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
+from rclpy.topic_endpoint_info import TopicEndpointInfo
 from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import PointCloud2
 
@@ -19,6 +20,16 @@ LOOK_SECONDS = 0.1
 SETTLE_LOOKS = 3  # a driver's topics appear one by one; choosing at the first would be a guess
 
 
+def matching_qos(offers: list[QoSProfile]) -> QoSProfile:
+    """Ask for the most that all publishers offer. Best effort loses most large clouds."""
+    qos = QoSProfile(depth=QUEUE, reliability=ReliabilityPolicy.BEST_EFFORT)
+    if all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers):
+        qos.reliability = ReliabilityPolicy.RELIABLE
+    if all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+        qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+    return qos
+
+
 class CloudInput:
     """Hands each cloud on `topic` to `callback`. With no `topic`, takes the only one on offer."""
 
@@ -29,39 +40,42 @@ class CloudInput:
         if topic:
             with blamed_on("topic", InvalidTopicNameException):
                 validate_topic_name(topic)
-        self.wanted = self.topic = topic and node.resolve_topic_name(topic)
-        if self.wanted in own:
+        self.topic = topic and node.resolve_topic_name(topic)
+        if self.topic in own:
             raise InputError(f"topic: {topic} is this node's own output")
         self.subscription: Subscription | None = None
+        self.qos: QoSProfile | None = None
         self.recent: list[list[str]] = []
         self.status = ""
         # A steady clock: simulated time stands still until a bag plays.
         node.create_timer(LOOK_SECONDS, self.look, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def look(self) -> None:
-        publishers = self.topic and self.node.get_publishers_info_by_topic(self.topic)
-        offers = {p.qos_profile.reliability for p in publishers or [] if p.topic_type == CLOUD}
-        if offers:
-            # Best effort loses most large clouds, but a best-effort driver serves nothing else.
-            all_reliable = offers == {ReliabilityPolicy.RELIABLE}
-            self.subscribe(
-                ReliabilityPolicy.RELIABLE if all_reliable else ReliabilityPolicy.BEST_EFFORT
-            )
+        if not self.topic:
+            self.choose()
+        if not self.topic:
             return
+        offers = [publisher.qos_profile for publisher in self.publishers(self.topic)]
+        if offers:
+            self.subscribe(matching_qos(offers))
+        elif not self.subscription:
+            listed = ", ".join(self.candidates()) or "none"
+            self.report(f"waiting for a PointCloud2 publisher on {self.topic}; on offer: {listed}")
+
+    def choose(self) -> None:
+        """Take the only topic on offer, for good: a driver that restarts is waited for."""
         candidates = self.candidates()
         self.recent = [*self.recent[1 - SETTLE_LOOKS :], candidates]
-        listed = ", ".join(candidates) or "none"
-        if self.subscription and (self.wanted or not candidates):
-            return  # the publisher has left, and may come back
-        if self.wanted:
-            self.report(f"waiting for a PointCloud2 publisher on {self.wanted}; on offer: {listed}")
-        elif len(candidates) > 1:
+        if len(candidates) > 1:
+            listed = ", ".join(candidates)
             self.report(f"several PointCloud2 topics: {listed}; set `topic` to one", warn=True)
         elif not candidates:
             self.report("waiting for a PointCloud2 topic")
         elif self.recent.count(candidates) == SETTLE_LOOKS:
             self.topic = candidates[0]
-            self.look()
+
+    def publishers(self, topic: str) -> list[TopicEndpointInfo]:
+        return [p for p in self.node.get_publishers_info_by_topic(topic) if p.topic_type == CLOUD]
 
     def candidates(self) -> list[str]:
         return sorted(
@@ -70,19 +84,19 @@ class CloudInput:
             if CLOUD in types
             and name not in self.own
             and not name.endswith(OUTPUTS)
-            and any(p.topic_type == CLOUD for p in self.node.get_publishers_info_by_topic(name))
+            and self.publishers(name)
         )
 
-    def subscribe(self, reliability: ReliabilityPolicy) -> None:
-        if old := self.subscription:
-            if (old.topic_name, old.qos_profile.reliability) == (self.topic, reliability):
-                return
-            self.node.destroy_subscription(old)
-        qos = QoSProfile(depth=QUEUE, reliability=reliability)
+    def subscribe(self, qos: QoSProfile) -> None:
+        if qos == self.qos:
+            return
+        if self.subscription:
+            self.node.destroy_subscription(self.subscription)
         self.subscription = self.node.create_subscription(
             PointCloud2, self.topic, self.callback, qos
         )
-        self.report(f"reading {self.topic} ({reliability.short_key})")
+        self.qos = qos
+        self.report(f"reading {self.topic} ({qos.reliability.short_key})")
 
     def report(self, status: str, warn: bool = False) -> None:
         if status == self.status:

@@ -14,17 +14,16 @@ PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES
 
 @contextmanager
 def ros_context(arguments: list[str]) -> Iterator[None]:
-    """Run with ROS. Ctrl-C and SIGTERM end the block quietly. A user's own DDS profile stands."""
+    """Run with ROS. Ctrl-C and SIGTERM raise KeyboardInterrupt. A user's own DDS profile stands."""
     if not any(map(os.environ.get, PROFILE_VARIABLES)):
         older = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
         os.environ[PROFILE_VARIABLES[0 if older else 1]] = str(PROFILE)
     rclpy.init(args=arguments)
     try:
         yield
-    except KeyboardInterrupt:
-        pass
-    except Exception:
-        if rclpy.ok():  # after a signal, whichever call comes next raises
+    except Exception as error:
+        if rclpy.ok():
             raise
+        raise KeyboardInterrupt from error  # after a signal, whichever call comes next raises
     finally:
         rclpy.try_shutdown()

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from contextlib import suppress
 
 import rclpy
 from nav_msgs.msg import Odometry
@@ -83,7 +84,7 @@ class CompletionNode(Node):
 
 
 def main() -> int:
-    with ros_context(sys.argv):
+    with suppress(KeyboardInterrupt), ros_context(sys.argv):
         try:
             node = CompletionNode()
         except InputError as error:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 
+import rclpy
 from builtin_interfaces.msg import Time
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
@@ -20,6 +21,15 @@ from ros_pcc.scan import Scan
 
 SETTLE_SECONDS = 1.0  # after the first subscriber, for the others and for the way back
 DELIVERY_SECONDS = 10
+NAP_SECONDS = 0.05
+
+
+def sleep_until(deadline: float) -> None:
+    """Sleep in naps: rclpy takes SIGTERM for itself, and a long sleep would outlast it."""
+    while rclpy.ok() and (left := deadline - time.monotonic()) > 0:
+        time.sleep(min(left, NAP_SECONDS))
+    if not rclpy.ok():
+        raise KeyboardInterrupt
 
 
 class Player(Node):
@@ -34,9 +44,9 @@ class Player(Node):
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             if self.clouds.get_subscription_count():
-                time.sleep(SETTLE_SECONDS)
+                sleep_until(time.monotonic() + SETTLE_SECONDS)
                 return
-            time.sleep(0.05)
+            sleep_until(time.monotonic() + NAP_SECONDS)
 
     def play(self, scans: Iterable[tuple[Entry, Scan]], rate: float) -> None:
         start: float | None = None
@@ -46,7 +56,7 @@ class Player(Node):
             message = cloud_message(header, *as_rows(scan))
             due = entry.recorded / 1e9 / rate
             start = time.monotonic() - due if start is None else start
-            time.sleep(max(0.0, start + due - time.monotonic()))
+            sleep_until(start + due)
             if self.ticks:
                 self.ticks.publish(Clock(clock=header.stamp))
             self.clouds.publish(message)

@@ -23,7 +23,7 @@ class SceneCompleter:
     """Completes scans in a grid fixed to the odometry frame, each guided by the one before."""
 
     def __init__(self, network: SceneNetwork, preset: Preset, seed: int) -> None:
-        self.network, self.preset, self.seed = network.eval(), preset, seed
+        self.network, self.preset, self.seed = network.eval(), preset, int(seed)
         self.grid, self.device = network.grid, network.alpha_bar.device
         radius = preset.max_range / self.grid.block_size
         corners, _ = annular_layout(self.grid.patch_size, preset.overlap, radius)

@@ -9,7 +9,7 @@ from ros_pcc.scene.network import SceneNetwork
 from ros_pcc.scene.range_image import RangeImage
 
 MOST_CONFIDENCE = 0.99  # 1 marks a measured point
-# A point is free if it lies in front of *any* return in the 3 x 3 fine pixels around it, or of *all*
+# A point is free if it is in front of *any* return in the 3 x 3 fine pixels around it, or of *all*
 # returns in the 3 x 3 coarse ones. One wide rule of the first kind would erase distant ground.
 FREE_SPACE_RULES = ((0.1, "amax"), (0.2, "amin"))  # degrees of a pixel
 RAY_MARGIN = 0.3  # metres in front of a return that may still be its surface
