@@ -1,5 +1,6 @@
 """Finds the input topic, and subscribes with a QoS that matches its publishers."""
 
+import time
 from collections.abc import Callable
 
 from rclpy.clock import Clock, ClockType
@@ -17,6 +18,7 @@ CLOUD = "sensor_msgs/msg/PointCloud2"
 OUTPUTS = ("/pcc/dense", "/pcc/input")  # of this node, or of one in another namespace
 QUEUE = 100  # scans that may wait for odometry
 LOOK_SECONDS = 0.1
+DISCOVERY_SECONDS = 3.3  # a node that was there first may take 3 s to be found
 SETTLE_LOOKS = 3  # a driver's topics appear one by one; choosing at the first would be a guess
 
 
@@ -34,8 +36,15 @@ class CloudInput:
     """Hands each cloud on `topic` to `callback`. With no `topic`, takes the only one on offer."""
 
     def __init__(
-        self, node: Node, topic: str, own: list[str], callback: Callable[[PointCloud2], None]
+        self,
+        node: Node,
+        topic: str,
+        own: list[str],
+        callback: Callable[[PointCloud2], None],
+        joined: float,
     ) -> None:
+        """`own` are the node's outputs, and `joined` is the monotonic time of its creation."""
+        self.all_known_at = joined + DISCOVERY_SECONDS
         self.node, self.own, self.callback = node, own, callback
         if topic:
             with blamed_on("topic", InvalidTopicNameException):
@@ -71,7 +80,7 @@ class CloudInput:
             self.report(f"several PointCloud2 topics: {listed}; set `topic` to one", warn=True)
         elif not candidates:
             self.report("waiting for a PointCloud2 topic")
-        elif self.recent.count(candidates) == SETTLE_LOOKS:
+        elif self.recent.count(candidates) == SETTLE_LOOKS and time.monotonic() > self.all_known_at:
             self.topic = candidates[0]
 
     def publishers(self, topic: str) -> list[TopicEndpointInfo]:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import time
 from contextlib import suppress
 
 import rclpy
@@ -16,7 +17,6 @@ from ros_pcc.config import Config
 from ros_pcc.errors import InputError
 from ros_pcc.io.pointcloud2 import decode, stamp_of
 from ros_pcc.odometry import Registration
-from ros_pcc.pipeline import Pipeline
 from ros_pcc.ros.cloud_input import QUEUE, CloudInput
 from ros_pcc.ros.context import ros_context
 from ros_pcc.ros.messages import cloud_message, odometry_message, transform_message
@@ -30,9 +30,13 @@ NAME = "completion_node"
 class CompletionNode(Node):
     def __init__(self) -> None:
         super().__init__(NAME)
+        joined = time.monotonic()
         config, wiring = declare(self, Config), declare(self, Wiring)
         self.odom_frame = f"{self.get_namespace()}/{wiring.odom_frame}".lstrip("/")
         self.sensor_frame: str | None = None
+
+        from ros_pcc.pipeline import Pipeline  # takes seconds, in which DDS finds the other nodes
+
         self.pipeline = Pipeline(config)
         # Reliable publishers serve reliable and best-effort subscribers alike.
         self.dense = self.create_publisher(PointCloud2, "pcc/dense", 2)
@@ -40,7 +44,7 @@ class CompletionNode(Node):
         self.odometry = self.create_publisher(Odometry, "pcc/odometry", QUEUE)
         self.transforms = self.create_publisher(TFMessage, "/tf", QUEUE)
         own = [self.dense.topic_name, self.echo.topic_name]
-        self.input = CloudInput(self, wiring.topic, own, self.on_cloud)
+        self.input = CloudInput(self, wiring.topic, own, self.on_cloud, joined)
         self.worker = NewestWorker(self.complete)
         self.get_logger().info(f"ready: preset {config.preset} on {self.pipeline.device}")
 

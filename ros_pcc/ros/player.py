@@ -19,7 +19,7 @@ from ros_pcc.ros.cloud_input import QUEUE
 from ros_pcc.ros.messages import cloud_message
 from ros_pcc.scan import Scan
 
-SETTLE_SECONDS = 1.0  # after the first subscriber, for the others and for the way back
+SETTLE_SECONDS = 1.5  # after the first subscriber, for the others and for the way back
 DELIVERY_SECONDS = 10
 NAP_SECONDS = 0.05
 
