@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--output", "-o", type=Path, required=True, metavar="DIR", help="for checkpoint and weights"
     )
-    add("--steps", type=at_least(1), default=24000, help="in all, resumed ones included")
+    add("--steps", type=at_least(1), default=21000, help="in all, resumed ones included")
     add("--batch-size", type=at_least(1), default=4, help="patches in a step")
     add("--learning-rate", type=at_least(1e-9), default=3e-3, help="at its peak")
     add("--seed", type=at_least(0), default=0, help="of the first weights and the examples")
