@@ -157,7 +157,7 @@ def test_14_mb_pass_from_a_best_effort_driver_to_a_best_effort_subscriber(robot,
 
 def test_several_topics_are_named_and_none_is_taken_until_one_is_left(robot):
     front, rear = robot.lidar("/front"), robot.lidar("/rear")
-    robot.node.create_subscription(PointCloud2, "/nobody_publishes", print, 1)
+    robot.node.create_subscription(PointCloud2, "/nobody_publishes", lambda _: None, 1)
     robot.start()
     robot.until_logged("several PointCloud2 topics: /front, /rear;")
     assert front.get_subscription_count() == rear.get_subscription_count() == 0
