@@ -36,13 +36,14 @@ def find_candidates(
         scan, position = condition.patches(batch)
         with mixed_precision(corners.device):
             survey = network.survey(scan, position)
-            chosen = (survey.logits > threshold).nonzero()  # (n, 4)
-            patch, blocks = chosen[:, 0], chosen[:, 1:]
-            features, prior, stencil = network.describe(scan, survey, patch, blocks)
+        # In float32: for each new number of rows, a CPU compiles and keeps a bfloat16 kernel.
+        chosen = (survey.logits > threshold).nonzero()  # (n, 4)
+        patch, blocks = chosen[:, 0], chosen[:, 1:]
+        features, prior, stencil = network.describe(scan, survey, patch, blocks)
         across = blocks[:, :2]
         central = ((across >= margin) & (across < network.grid.patch_size - margin)).all(dim=1)
         stencil = torch.where(stencil > 0, stencil + rows, 0)
-        parts.append((blocks + batch[patch], central, features, prior.float(), stencil))
+        parts.append((blocks + batch[patch], central, features, prior, stencil))
         rows += len(patch)
     blocks, central, *described = map(torch.cat, zip(*parts, strict=True))
     return Candidates(blocks, central, Description(*described))
