@@ -7,8 +7,9 @@ from rosbags.rosbag2 import Reader, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from ros_pcc import InputError
-from ros_pcc.io.bags import CLOUD, write_bag
+from ros_pcc.io.bags import write_bag
 from ros_pcc.io.cloud_files import read_scan, write_ply
+from ros_pcc.io.pointcloud2 import CLOUD
 from ros_pcc.io.sources import open_recording
 
 ROWS = np.random.default_rng(0).integers(1, 400, (50, 4)).astype(np.float32) / 8

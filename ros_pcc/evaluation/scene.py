@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import trange
 
 from ros_pcc.config import Config
-from ros_pcc.errors import InputError, blamed_on
+from ros_pcc.errors import InputError
 from ros_pcc.evaluation.metrics import Score
 from ros_pcc.evaluation.tile_map import TileMap, first_in_voxels
 from ros_pcc.evaluation.truth import (
@@ -19,9 +19,10 @@ from ros_pcc.evaluation.truth import (
     seen_from,
     truth_for,
 )
-from ros_pcc.io.kitti import Drive, read_bin, read_stamps
+from ros_pcc.io.cloud_files import read_scan
+from ros_pcc.io.kitti import Drive, read_stamps
 from ros_pcc.pipeline import Pipeline
-from ros_pcc.scan import Scan, transform
+from ros_pcc.scan import transform
 
 SHORT_DRIVE = 200  # scans; truth is thin near a drive's ends, which on a short one are most of it
 STACK_VOXEL = 0.025  # metres on disk: fine, as the stack is thinned in each scan's own frame
@@ -44,8 +45,7 @@ def evaluate_scene(folder: Path, config: Config, every: int = 5) -> dict[str, di
         true_map = build_map(drive, Path(maps, "truth"))
         stack = TileMap(Path(maps, "stack"), STACK_VOXEL)
         for index in trange(scored[-1] + 1, desc="evaluate", disable=None):
-            with blamed_on(drive.scans[index]):
-                scan = Scan.from_points(read_bin(drive.scans[index]))
+            scan = read_scan(drive.scans[index])
             registration = streaming.odometry.register(scan, stamps[index] / 1e9)
             stack.add(transform(registration.pose, beyond_vehicle(scan.points)))
             clouds: dict[str, np.ndarray] = {}

@@ -15,22 +15,16 @@ from rosbags.typesys import Stores, get_typestore
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.io import pointcloud2
 from ros_pcc.io.atomic import atomically
+from ros_pcc.io.pointcloud2 import CLOUD
 from ros_pcc.io.recording import Entry
 from ros_pcc.scan import Scan
 
-CLOUD = "sensor_msgs/msg/PointCloud2"
 SUFFIXES = (".bag", ".db3", ".mcap")
 BAG_VERSION: Final = 8  # later ones store QoS in a form that Humble cannot read
 
 
-def find_bag(path: Path) -> Path | None:
-    """Return what to open, if `path` is a bag. A recorder that was killed leaves no metadata."""
-    if not path.is_dir():
-        return path if path.suffix in SUFFIXES else None
-    if (path / "metadata.yaml").is_file():
-        return path
-    files = [file for file in path.glob("[!.]*") if file.suffix in SUFFIXES]
-    return files[0] if len(files) == 1 else None
+def is_bag(path: Path) -> bool:
+    return (path / "metadata.yaml").is_file() if path.is_dir() else path.suffix in SUFFIXES
 
 
 class Bag:

@@ -9,6 +9,7 @@ import numpy as np
 from ros_pcc.errors import InputError
 from ros_pcc.scan import Scan, check_size
 
+CLOUD = "sensor_msgs/msg/PointCloud2"
 TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8"}
 FLOAT32 = 7
 INTENSITY_NAMES = ("intensity", "scalar_intensity", "i", "reflectivity", "reflectance", "remission")

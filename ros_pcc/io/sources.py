@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ros_pcc.errors import InputError
-from ros_pcc.io.bags import Bag, find_bag
+from ros_pcc.io.bags import Bag, is_bag
 from ros_pcc.io.cloud_files import SUFFIXES, read_scan
 from ros_pcc.io.kitti import SCAN_FOLDERS, in_natural_order, read_stamps
 from ros_pcc.io.recording import DEFAULT_FRAME, DEFAULT_TOPIC, Entry, Recording
@@ -35,14 +35,16 @@ def open_recording(path: Path, topic: str = "") -> Recording:
     """Open a cloud file, a folder of them, a KITTI sequence or a bag."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
+    if is_bag(path):
+        return Bag(path, topic)
     if is_scan(path):
         return ScanFiles([path], [0], topic)
-    # Clouds that were written into a bag's folder are not the recording.
-    for folder in () if (path / "metadata.yaml").is_file() else (*SCAN_FOLDERS, "."):
+    for folder in (*SCAN_FOLDERS, "."):
         if scans := in_natural_order(list(filter(is_scan, (path / folder).glob("[!.]*")))):
             return ScanFiles(scans, read_stamps(scans), topic)
-    if bag := find_bag(path):
-        return Bag(bag, topic)
+    bag_files = [file for file in path.glob("[!.]*") if file.is_file() and is_bag(file)]
+    if len(bag_files) == 1:  # a recorder that was killed leaves no metadata
+        return Bag(bag_files[0], topic)
     raise InputError(
         f"{path}: not a bag, a KITTI sequence, or scans in {', '.join(SUFFIXES)} files"
     )

@@ -13,8 +13,8 @@ from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import PointCloud2
 
 from ros_pcc.errors import InputError, blamed_on
+from ros_pcc.io.pointcloud2 import CLOUD
 
-CLOUD = "sensor_msgs/msg/PointCloud2"
 OUTPUTS = ("/pcc/dense", "/pcc/input")  # of this node, or of one in another namespace
 QUEUE = 100  # scans that may wait for odometry
 LOOK_SECONDS = 0.1
@@ -53,7 +53,6 @@ class CloudInput:
         if self.topic in own:
             raise InputError(f"topic: {topic} is this node's own output")
         self.subscription: Subscription | None = None
-        self.qos: QoSProfile | None = None
         self.recent: list[list[str]] = []
         self.status = ""
         # A steady clock: simulated time stands still until a bag plays.
@@ -97,14 +96,13 @@ class CloudInput:
         )
 
     def subscribe(self, qos: QoSProfile) -> None:
-        if qos == self.qos:
-            return
         if self.subscription:
+            if self.subscription.qos_profile == qos:
+                return
             self.node.destroy_subscription(self.subscription)
         self.subscription = self.node.create_subscription(
             PointCloud2, self.topic, self.callback, qos
         )
-        self.qos = qos
         self.report(f"reading {self.topic} ({qos.reliability.short_key})")
 
     def report(self, status: str, warn: bool = False) -> None:
