@@ -27,8 +27,8 @@ test: setup
 
 setup: .venv/installed
 
-.venv/installed: pyproject.toml setup.py $(wildcard requirements*.txt config/* launch/*.py rviz/*) \
-		| system-libraries
+.venv/installed: pyproject.toml setup.py CMakeLists.txt package.xml \
+		$(wildcard requirements*.txt config/* launch/*.py rviz/* srv/*) | system-libraries
 	$(PYTHON) -m venv .venv
 	@touch .venv/COLCON_IGNORE
 	$(BIN)/pip install --quiet "$(TORCH)"

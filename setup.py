@@ -1,7 +1,6 @@
-"""The pip build; colcon uses CMakeLists.txt.
+"""The pip build. It runs CMakeLists.txt, as colcon does, against ROS's wheels from PyPI.
 
-It lays out what `ros2 launch` looks for, and compiles tf2_msgs, the one message package that
-ROS's wheels on PyPI lack.
+It also compiles tf2_msgs, the one message package that those wheels lack.
 """
 
 import os
@@ -15,31 +14,43 @@ from setuptools import Distribution, Extension, setup
 from setuptools.command.build_ext import build_ext
 
 NAME = "ros_pcc"
+SITE = "lib/python{}.{}/site-packages".format(*sys.version_info)
 BUILD_ONLY = {"cmake", "environment", "parent_prefix_path"}
+
+
+def cmake_install(source: str, build: Path, stage: Path) -> None:
+    # pip's isolated build prefix, which is not sys.prefix
+    prefix = Path(str(distribution("ros-ament-cmake-core").locate_file(""))).resolve().parents[2]
+    env = dict(os.environ, AMENT_PREFIX_PATH=str(prefix), CMAKE_PREFIX_PATH=str(prefix))
+    configure = [
+        *("-S", source, "-B", build),
+        "-DCMAKE_BUILD_TYPE=Release",
+        "-DBUILD_TESTING=OFF",
+        f"-DPython3_EXECUTABLE={sys.executable}",
+        f"-DPYTHON_INSTALL_DIR={SITE}",
+        f"-DCMAKE_INSTALL_PREFIX={stage.resolve()}",
+    ]
+    for arguments in (configure, ["--build", build, "-j", "2"], ["--install", build]):
+        subprocess.run(["cmake", *map(str, arguments)], env=env, check=True)
 
 
 class BuildMessages(build_ext):
     def run(self) -> None:
-        # pip's isolated build prefix, which is not sys.prefix
-        prefix = (
-            Path(str(distribution("ros-ament-cmake-core").locate_file(""))).resolve().parents[2]
-        )
         work = Path(self.build_temp, "ament")
         shutil.rmtree(work, ignore_errors=True)  # a CMake cache names the previous, deleted prefix
-        build, stage = work / "build", work / "stage"
-        site = "lib/python{}.{}/site-packages".format(*sys.version_info)
-        configure = [
-            *("-S", "cmake/tf2_msgs", "-B", build),
-            "-DCMAKE_BUILD_TYPE=Release",
-            "-DBUILD_TESTING=OFF",
-            f"-DPython3_EXECUTABLE={sys.executable}",
-            f"-DPYTHON_INSTALL_DIR={site}",
-            f"-DCMAKE_INSTALL_PREFIX={stage.resolve()}",
-        ]
-        env = dict(os.environ, AMENT_PREFIX_PATH=str(prefix), CMAKE_PREFIX_PATH=str(prefix))
-        for arguments in (configure, ["--build", build, "-j", "2"], ["--install", build]):
-            subprocess.run(["cmake", *map(str, arguments)], env=env, check=True)
-        # As data files, so that an editable install gets them too.
+        stage = work / "stage"
+        cmake_install(".", work / NAME, stage)
+        cmake_install("cmake/tf2_msgs", work / "tf2_msgs", stage)
+
+        # The service goes beside the modules, which an editable install leaves in the checkout.
+        built, package = stage / SITE / NAME, Path("" if self.inplace else self.build_lib, NAME)
+        (package / "srv").mkdir(parents=True, exist_ok=True)
+        for file in [*built.glob("*.so"), *built.glob("srv/*.py")]:
+            self.copy_file(str(file), str(package / file.relative_to(built)))
+        for staged in (stage / SITE).glob(f"{NAME}*"):
+            shutil.rmtree(staged)
+
+        # The rest as data files, so that an editable install gets them too.
         for file in [*stage.glob("lib/**/*"), *stage.glob("share/**/*")]:
             place = file.relative_to(stage)
             if file.is_file() and file.suffix != ".pyc" and not BUILD_ONLY & set(place.parts):
@@ -56,19 +67,12 @@ class WithData(Distribution):
     def has_data(self) -> bool:  # `pip install -e` asks this before it installs data files
         return True
 
-
-def files_in(folder: str) -> list[str]:
-    return [str(path) for path in Path(folder).iterdir() if path.is_file()]
+    has_data_files = has_data  # and `pip install` this
 
 
 setup(
     distclass=WithData,
     ext_modules=[Extension(f"{NAME}._messages", [])],
     cmdclass={"build_ext": BuildMessages},
-    data_files=[
-        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
-        (f"share/{NAME}", ["package.xml"]),
-        (f"lib/{NAME}", files_in("scripts")),
-        *((f"share/{NAME}/{folder}", files_in(folder)) for folder in ("launch", "config", "rviz")),
-    ],
+    data_files=[],
 )
