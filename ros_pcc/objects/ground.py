@@ -1,0 +1,55 @@
+"""The ground around a place: a plane at any height and slope, bent to follow kerbs and camber."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+CELL = 0.4  # metres
+TRIALS = 128
+STEEPEST = 0.45  # rise over run
+NEAR = 4.0  # metres; at this distance from the place, a cell counts half
+ON_PLANE = 0.1  # metres
+STEP = 0.25  # metres by which the ground may leave the plane, as it does at a kerb
+BEND = 0.02  # and more, for each metre from the place
+BELOW = 8  # cells on a plane that it takes to outweigh one below it
+FLAT = 0.08  # metres between the lowest and the mean point of a cell of bare ground
+
+
+def lowest_plane(floor: np.ndarray) -> np.ndarray:
+    """Return a, b, c of the z = ax + by + c with the most of `floor` on it and the least below."""
+    rows, z = np.column_stack([floor[:, :2], np.ones(len(floor))]), floor[:, 2]
+    weights = 1 / (1 + (floor[:, :2] ** 2).sum(axis=1) / NEAR**2)
+    level = np.diag([0.01, 0.01, 0])  # keeps the plane level across points that lie in a line
+
+    def fit(chosen: np.ndarray) -> np.ndarray:
+        across = rows[chosen].swapaxes(-1, -2)
+        return np.linalg.solve(across @ rows[chosen] + level, across @ z[chosen, None])[..., 0]
+
+    planes = fit(np.random.default_rng(0).choice(len(z), (TRIALS, 3), p=weights / weights.sum()))
+    planes[np.hypot(planes[:, 0], planes[:, 1]) > STEEPEST] = 0, 0, z.min()
+    above = z - planes @ rows.T  # (trials, cells)
+    on_plane = abs(above) < ON_PLANE
+    best = np.argmax((on_plane - BELOW * (above < -STEP)) @ weights)
+    return fit(on_plane[best]) if on_plane[best].any() else planes[best]
+
+
+def heights_above_ground(points: np.ndarray) -> np.ndarray:
+    """Measure (n, 3) points that lie within some tens of metres of the place, their origin."""
+    x, y, z = points.T
+    row, column = (((axis - axis.min()) / CELL).astype(np.intp) for axis in (x, y))
+    shape = row.max() + 1, column.max() + 1
+    cells, size = row * shape[1] + column, shape[0] * shape[1]
+    lowest = np.full(size, np.inf, z.dtype)
+    np.minimum.at(lowest, cells, z)
+    floor = np.flatnonzero(z == lowest[cells])
+    seen, first = np.unique(cells[floor], return_index=True)
+    floor = floor[first]  # the lowest point of each cell that has one
+
+    a, b, c = lowest_plane(points[floor]).tolist()
+    heights = z - (a * x + b * y + c)
+    mean = np.bincount(cells, heights)[seen] / np.bincount(cells)[seen]
+    bare = (mean - heights[floor] < FLAT) & (abs(mean) < STEP + BEND * np.hypot(x[floor], y[floor]))
+    sums = np.zeros((2, size))
+    sums[0, seen[bare]], sums[1, seen[bare]] = mean[bare], 1
+    total, weight = gaussian_filter(sums.reshape(2, *shape), (0, 1.5, 1.5))
+    bend = total / (weight + 0.01)  # with no bare ground near, the plane stands
+    return heights - bend.ravel()[cells]
