@@ -17,3 +17,7 @@
     seed: 0
     # true: complete each scan alone, with no temporal fusion.
     single_scan: false
+    # A file from `ros-pcc train objects`. Empty: the shipped weights, which are non-commercial.
+    object_weights: ""
+    # Diffusion steps for an object.
+    object_steps: 10

@@ -1,5 +1,7 @@
 """The real node, in a process of its own, over real DDS."""
 
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -9,97 +11,23 @@ import numpy as np
 import pytest
 from PIL import Image
 from promises import assert_promises
-from scipy.spatial.transform import Rotation
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
-import rclpy
-from builtin_interfaces.msg import Time
-from nav_msgs.msg import Odometry
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from robot import PATIENCE, RELIABLE, Robot, living, matrix, message_of, rows_of
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Header
-from tf2_msgs.msg import TFMessage
 
 from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.kitti import Drive
-from ros_pcc.io.pointcloud2 import as_rows, stamp_of
+from ros_pcc.io.pointcloud2 import stamp_of
 from ros_pcc.ros.demo import running
-from ros_pcc.ros.messages import cloud_message
 from ros_pcc.scan import Scan
-
-PATIENCE = 120  # seconds; only a failure waits this long
-RELIABLE = QoSProfile(depth=100)
-
-
-class Robot:
-    """The rest of the system: it starts the node, publishes to it and listens."""
-
-    def __init__(self, cleanup, log):
-        self.cleanup, self.log = cleanup, log
-        self.node = rclpy.create_node("robot")
-        cleanup.callback(self.node.destroy_node)
-        self.dense, self.poses, self.transforms = [], [], []
-
-    def start(self, *parameters, namespace="", dense_qos=RELIABLE):
-        self.subscriptions = [
-            self.node.create_subscription(kind, topic, received.append, qos)
-            for kind, topic, received, qos in (
-                (PointCloud2, f"{namespace}/pcc/dense", self.dense, dense_qos),
-                (Odometry, f"{namespace}/pcc/odometry", self.poses, RELIABLE),
-                (TFMessage, "/tf", self.transforms, RELIABLE),
-            )
-        ]
-        command = [sys.executable, "-m", "ros_pcc.ros.node", "--ros-args"]
-        command += ["-r", f"__ns:={namespace or '/'}"]
-        command += [word for parameter in parameters for word in ("-p", parameter)]
-        with self.log.open("w") as log:
-            self.process = self.cleanup.enter_context(subprocess.Popen(command, stderr=log))
-        self.cleanup.callback(self.process.terminate)
-
-    def lidar(self, topic="/lidar", qos=RELIABLE):
-        return self.node.create_publisher(PointCloud2, topic, qos)
-
-    def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
-        while not condition():
-            assert self.process.poll() is None, self.log.read_text()
-            assert time.monotonic() < deadline, self.log.read_text()
-            rclpy.spin_once(self.node, timeout_sec=0.05)
-
-    def until_logged(self, text):
-        self.until(lambda: text in self.log.read_text())
-
-    def until_connected(self, lidar):
-        self.until(lidar.get_subscription_count)
-        self.until(
-            lambda: all(self.node.count_publishers(s.topic_name) for s in self.subscriptions)
-        )
-        time.sleep(0.5)  # a match is known to one side before the other
 
 
 @pytest.fixture
 def robot(ros, tmp_path):
     with ExitStack() as cleanup:
         yield Robot(cleanup, tmp_path / "log")
-
-
-def message_of(scan, index=0, frame="velodyne"):
-    header = Header(stamp=Time(sec=7, nanosec=index * 10**8), frame_id=frame)
-    return cloud_message(header, *as_rows(scan))
-
-
-def rows_of(message):
-    fields = [(field.name, field.offset, field.datatype) for field in message.fields]
-    names = ["x", "y", "z", "intensity", "confidence"]
-    assert fields == [(name, 4 * index, 7) for index, name in enumerate(names)]
-    return np.frombuffer(message.data, "<f4").reshape(message.width, 5)
-
-
-def matrix(position, turn):
-    pose = np.eye(4)
-    pose[:3, :3] = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).as_matrix()
-    pose[:3, 3] = position.x, position.y, position.z
-    return pose
 
 
 def pose_of(odometry):
@@ -157,6 +85,7 @@ def test_14_mb_pass_from_a_best_effort_driver_to_a_best_effort_subscriber(robot,
 
 def test_several_topics_are_named_and_none_is_taken_until_one_is_left(robot):
     front, rear = robot.lidar("/front"), robot.lidar("/rear")
+    robot.lidar("/left/pcc/object")
     robot.node.create_subscription(PointCloud2, "/nobody_publishes", lambda _: None, 1)
     robot.start()
     robot.until_logged("several PointCloud2 topics: /front, /rear;")
@@ -209,6 +138,7 @@ def test_a_named_topic_in_a_namespace_survives_a_broken_message(robot, scans):
     ("parameter", "line"),
     [
         ("weights:=nowhere", "nowhere: no such weights file"),
+        ("object_weights:=nowhere", "nowhere: no such weights file"),
         ("seed:=many", "seed: expected int"),
         ("topic:=a b", "topic: "),
         ("topic:=pcc/dense", "own output"),
@@ -219,6 +149,22 @@ def test_a_bad_parameter_stops_the_node_with_one_line(robot, parameter, line):
     assert robot.process.wait(PATIENCE) == 1
     (logged,) = robot.log.read_text().splitlines()
     assert line in logged
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_the_object_process_ends_with_the_node_in_the_middle_of_calls(robot, ending):
+    robot.start()
+    partial = message_of(Scan.from_points(np.random.default_rng(0).random((500, 3))))
+    calls = [robot.ask(partial=partial) for _ in range(20)]
+    assert robot.answer(calls[0]).success
+    child = robot.object_process()
+    os.killpg(robot.process.pid, ending)  # to the whole group, as Ctrl-C is
+    assert robot.process.wait(PATIENCE) == (-ending if ending == signal.SIGKILL else 0)
+    deadline = time.monotonic() + PATIENCE
+    while child in living():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert "Traceback" not in robot.log.read_text()
 
 
 def test_the_demo_draws_a_denser_picture(street, tmp_path):

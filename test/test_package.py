@@ -26,7 +26,8 @@ def test_the_config_file_holds_every_default():
 def test_rviz_shows_the_nodes_topics_in_its_frame():
     view = yaml.safe_load((ROOT / "rviz" / "completion.rviz").read_text())["Visualization Manager"]
     topics = [display["Topic"]["Value"] for display in view["Displays"]]
-    assert topics == ["/pcc/input", "/pcc/dense", "/pcc/odometry"]
+    assert topics == ["/pcc/input", "/pcc/dense", "/pcc/odometry", "/pcc/object", "/pcc/object_box"]
+    assert view["Tools"][-1]["Topic"]["Value"] == "/clicked_point"
     assert view["Global Options"]["Fixed Frame"] == "pcc_odom"
 
 

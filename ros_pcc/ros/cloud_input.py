@@ -15,7 +15,7 @@ from sensor_msgs.msg import PointCloud2
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.io.pointcloud2 import CLOUD
 
-OUTPUTS = ("/pcc/dense", "/pcc/input")  # of this node, or of one in another namespace
+OUTPUTS = ("/pcc/dense", "/pcc/input", "/pcc/object")  # of this node, or of another
 QUEUE = 100  # scans that may wait for odometry
 LOOK_SECONDS = 0.1
 DISCOVERY_SECONDS = 3.3  # a node that was there first may take 3 s to be found

@@ -1,4 +1,4 @@
-"""The completion node: odometry for every scan, and completion for the newest."""
+"""The completion node: odometry for every scan, completion for the newest, objects on request."""
 
 import signal
 import sys
@@ -21,6 +21,8 @@ from ros_pcc.ros.cloud_input import QUEUE, CloudInput
 from ros_pcc.ros.context import ros_context
 from ros_pcc.ros.messages import cloud_message, odometry_message, transform_message
 from ros_pcc.ros.newest import NewestWorker
+from ros_pcc.ros.object_process import ObjectProcess
+from ros_pcc.ros.object_service import ObjectService
 from ros_pcc.ros.parameters import Wiring, declare
 from ros_pcc.scan import DENSE_FIELDS
 
@@ -34,16 +36,19 @@ class CompletionNode(Node):
         config, wiring = declare(self, Config), declare(self, Wiring)
         self.odom_frame = f"{self.get_namespace()}/{wiring.odom_frame}".lstrip("/")
         self.sensor_frame: str | None = None
+        object_process = ObjectProcess(config)
 
         from ros_pcc.pipeline import Pipeline  # takes seconds, in which DDS finds the other nodes
 
         self.pipeline = Pipeline(config)
+        object_process.wait_until_ready()
+        self.objects = ObjectService(self, object_process, self.odom_frame)
         # Reliable publishers serve reliable and best-effort subscribers alike.
         self.dense = self.create_publisher(PointCloud2, "pcc/dense", 2)
         self.echo = self.create_publisher(PointCloud2, "pcc/input", 2)
         self.odometry = self.create_publisher(Odometry, "pcc/odometry", QUEUE)
         self.transforms = self.create_publisher(TFMessage, "/tf", QUEUE)
-        own = [self.dense.topic_name, self.echo.topic_name]
+        own = [self.dense.topic_name, self.echo.topic_name, self.objects.clouds.topic_name]
         self.input = CloudInput(self, wiring.topic, own, self.on_cloud, joined)
         self.worker = NewestWorker(self.complete)
         self.get_logger().info(f"ready: preset {config.preset} on {self.pipeline.device}")
@@ -65,6 +70,7 @@ class CompletionNode(Node):
                 "odometry starts anew: the stamps have jumped, or the frame_id has changed",
                 throttle_duration_sec=1.0,
             )
+        self.objects.requests.latest = header, registration
         self.publish_pose(header, registration)
         if self.echo.get_subscription_count():
             self.echo.publish(message)
@@ -98,6 +104,7 @@ def main() -> int:
             rclpy.spin(node)
         finally:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # `ros2 launch` may send a second one
+            node.objects.process.stop()
             node.worker.stop()
     return 0
 
