@@ -1,7 +1,6 @@
 """Scan in, pose and dense cloud out."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +10,7 @@ from ros_pcc.device import choose_device
 from ros_pcc.odometry import Odometry, Registration
 from ros_pcc.scan import Scan
 from ros_pcc.scene.completer import SceneCompleter
-from ros_pcc.scene.weights import SHIPPED_WEIGHTS, load_weights
+from ros_pcc.scene.weights import SCENE_WEIGHTS
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Pipeline:
     def __init__(self, config: Config | None = None) -> None:
         self.config = config = config or Config()
         self.device = choose_device(config.device)
-        network, _ = load_weights(Path(config.weights or SHIPPED_WEIGHTS).expanduser())
+        network = SCENE_WEIGHTS.chosen(config.weights)
         self.completer = SceneCompleter(network.to(self.device), config.sampling, config.seed)
         self.odometry = Odometry()
         self.completed_track = self.odometry.track

@@ -5,10 +5,11 @@ from ros_pcc import Config, Pipeline
 from ros_pcc.cli.main import main
 from ros_pcc.io.kitti import Drive
 from ros_pcc.scene.grid import Grid
-from ros_pcc.scene.weights import load_weights
+from ros_pcc.scene.weights import SCENE_WEIGHTS
 from ros_pcc.training.examples import Examples
 from ros_pcc.training.loss import diffusion_loss
 from ros_pcc.training.muon import orthogonalise
+from ros_pcc.training.scene import SCENE
 from ros_pcc.training.trainer import Recipe, Trainer
 
 
@@ -35,7 +36,7 @@ def test_the_truth_lies_where_the_scan_does(examples):
 
 
 def test_training_learns_and_a_checkpoint_resumes_exactly(examples, tmp_path):
-    setup = tmp_path / "checkpoint", Recipe(100, 1, 0.01, seed=0), torch.device("cpu")
+    setup = SCENE, tmp_path / "checkpoint", Recipe(100, 1, 0.01, seed=0), torch.device("cpu")
     trainer, batch = Trainer(*setup), examples[0]
     losses = [trainer.learn(batch) for _ in range(30)]
     assert losses[-1]["blocks"] < 0.6 * losses[0]["blocks"]
@@ -50,7 +51,7 @@ def test_the_command_resumes_and_writes_weights_that_run(street, scans, tmp_path
         arguments = f"--steps {steps} --batch-size 1".split()
         assert main(["train", "scene", str(street), "-o", str(tmp_path), *arguments]) == 0
         assert f"step {steps}/{steps}" in capsys.readouterr().out
-    assert load_weights(tmp_path / "checkpoint.safetensors")[1]["step"] == 3
+    assert SCENE_WEIGHTS.load(tmp_path / "checkpoint.safetensors")[1]["step"] == 3
     pipeline = Pipeline(Config(weights=str(tmp_path / "scene.safetensors"), max_range=15))
     for scan in scans[:2]:
         assert len(pipeline.process(scan).cloud) >= len(scan.points)

@@ -5,9 +5,9 @@ from safetensors.torch import save_file
 from ros_pcc import Config, InputError, Pipeline
 from ros_pcc.scene.grid import Grid
 from ros_pcc.scene.network import Architecture, SceneNetwork
-from ros_pcc.scene.weights import SHIPPED_WEIGHTS, load_weights, save_weights
+from ros_pcc.scene.weights import SCENE_WEIGHTS
 
-SHIPPED = SHIPPED_WEIGHTS.read_bytes()
+SHIPPED = SCENE_WEIGHTS.shipped.read_bytes()
 
 
 def test_the_shipped_weights_are_small():
@@ -16,8 +16,8 @@ def test_the_shipped_weights_are_small():
 
 def test_a_file_carries_its_own_sizes(tmp_path):
     network = SceneNetwork(Grid(voxel_size=0.1), Architecture(widths=(8, 16), depths=(1, 1)))
-    save_weights(tmp_path / "w", network, torch.float32)
-    loaded, _ = load_weights(tmp_path / "w")
+    SCENE_WEIGHTS.save(tmp_path / "w", network, torch.float32)
+    loaded, _ = SCENE_WEIGHTS.load(tmp_path / "w")
     assert (loaded.grid, loaded.architecture) == (network.grid, network.architecture)
     torch.testing.assert_close(loaded.state_dict(), network.state_dict(), rtol=0, atol=0)
 
@@ -45,4 +45,4 @@ def test_missing_or_damaged_weights_are_an_error(tmp_path, content, cause):
 def test_another_models_weights_are_an_error(tmp_path):
     save_file({"weight": torch.ones(1)}, tmp_path / "other")
     with pytest.raises(InputError, match="not ros_pcc scene weights"):
-        load_weights(tmp_path / "other")
+        SCENE_WEIGHTS.load(tmp_path / "other")

@@ -1,4 +1,4 @@
-"""Muon (Jordan et al., 2024) for convolutions.
+"""Muon (Jordan et al., 2024) for convolutions and linear layers.
 
 torch.optim.Muon takes only matrices and computes in bfloat16, which many CPUs emulate slowly.
 """
@@ -15,6 +15,8 @@ ADAM_RMS = 0.2  # scales the update to AdamW's usual size, so that both share a 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
     """Push all singular values towards 1."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonalise(matrix.T).T
     a, b, c = NEWTON_SCHULZ
     matrix = matrix / (matrix.norm() + 1e-12)
     for _ in range(5):
