@@ -8,9 +8,19 @@ from ros_pcc.config import Config
 from ros_pcc.errors import InputError
 
 if TYPE_CHECKING:
+    from ros_pcc.objects.completer import Box, CompletedObject, ObjectCompleter
     from ros_pcc.pipeline import Pipeline, Result, Scan
 
-__all__ = ["Config", "InputError", "Pipeline", "Result", "Scan"]
+__all__ = [
+    "Box",
+    "CompletedObject",
+    "Config",
+    "InputError",
+    "ObjectCompleter",
+    "Pipeline",
+    "Result",
+    "Scan",
+]
 __version__ = "0.1.0"
 __path__ = extend_path(__path__, __name__)  # or a checkout would hide what the ROS build generates
 
@@ -18,5 +28,6 @@ __path__ = extend_path(__path__, __name__)  # or a checkout would hide what the 
 def __getattr__(name: str) -> object:
     """Import torch on first use, so that `ros-pcc --help` need not wait for it."""
     if name in __all__:
-        return getattr(import_module("ros_pcc.pipeline"), name)
+        module = "pipeline" if name in ("Pipeline", "Result", "Scan") else "objects.completer"
+        return getattr(import_module(f"ros_pcc.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,6 +6,7 @@ from typing import Any
 from ros_pcc.errors import InputError
 
 RANGE_LIMIT = 200.0  # metres
+OBJECT_TIMESTEPS = 20
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Config:
     max_range: float = setting(0.0, "metres out to which points are added; 0 for the preset's")
     seed: int = setting(0, "seed of the sampling noise")
     single_scan: bool = setting(False, "complete each scan alone, with no temporal fusion")
+    object_weights: str = setting("", "an object weights file; empty for the shipped weights")
+    object_steps: int = setting(10, f"3DDM's sampling steps, 1 to {OBJECT_TIMESTEPS}")
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:
@@ -50,6 +53,8 @@ class Config:
             raise InputError(f"max_range: expected 0 to {RANGE_LIMIT:g} m, got {self.max_range}")
         if not 0 <= self.seed < 2**63:
             raise InputError(f"seed: expected 0 to 2^63 - 1, got {self.seed}")
+        if not 1 <= (steps := self.object_steps) <= OBJECT_TIMESTEPS:
+            raise InputError(f"object_steps: expected 1 to {OBJECT_TIMESTEPS}, got {steps}")
 
     @property
     def sampling(self) -> Preset:

@@ -1,0 +1,1 @@
+"""Object completion with 3DDM."""

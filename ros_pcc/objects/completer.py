@@ -1,0 +1,87 @@
+"""Partial object in, whole object out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+
+from ros_pcc.config import Config
+from ros_pcc.device import choose_device
+from ros_pcc.errors import InputError, blamed_on
+from ros_pcc.objects.box import Box
+from ros_pcc.objects.framing import INPUT_POINTS, Frame, spatial_order, spread_out
+from ros_pcc.objects.network import OBJECT_WEIGHTS
+from ros_pcc.objects.request import check_is_one_object, points_to_add
+from ros_pcc.objects.sampler import allot, sample
+from ros_pcc.objects.sizes import could_be_metres
+from ros_pcc.scan import Scan
+
+BOX_TRIM = 0.002  # of the points may lie beyond each face of the answer's box
+
+
+@dataclass(frozen=True)
+class CompletedObject:
+    cloud: np.ndarray  # (n, 5) float32 x y z intensity confidence; the measured points come first
+    box: Box
+
+
+class ObjectCompleter:
+    def __init__(self, config: Config | None = None) -> None:
+        self.config = config = config or Config()
+        self.device = choose_device(config.device)
+        self.network = OBJECT_WEIGHTS.chosen(config.object_weights).to(self.device)
+        self.categories = self.network.architecture.categories
+
+    def number_of(self, category: str) -> int:
+        """Return the network's number for a category, in any letter case; 0 for none."""
+        category = category.strip().lower()
+        if category and category not in self.categories:
+            known = ", ".join(self.categories)
+            raise InputError(f"unknown category {category!r}: leave it out, or choose from {known}")
+        return self.categories.index(category) + 1 if category else 0
+
+    @torch.inference_mode()
+    def complete(
+        self,
+        partial: Scan | ArrayLike,
+        category: str = "",
+        box: Box | None = None,
+        num_points: int = 0,
+        viewpoint: ArrayLike | None = None,
+    ) -> CompletedObject:
+        """Complete one object, given with z up or with a box, in any place and unit.
+
+        `viewpoint` is where the sensor stood, and promises that the unit is the metre.
+        """
+        number = self.number_of(category)
+        scan = partial if isinstance(partial, Scan) else Scan.from_points(partial)
+        measured = scan.points.astype(np.float64)
+        check_is_one_object(measured, box)
+        count = points_to_add(len(measured), num_points)
+        if viewpoint is not None:
+            with blamed_on("viewpoint: expected three finite numbers", TypeError, ValueError):
+                viewpoint = np.asarray_chkfinite(viewpoint, np.float64).reshape(3)
+
+        seen = spread_out(spatial_order(measured), INPUT_POINTS)
+        frame = Frame.of(seen, box)
+        in_metres = viewpoint is not None or could_be_metres(category.strip().lower(), measured)
+        inputs = frame.enter(seen), frame.hints(viewpoint, in_metres), np.int64(number)
+        batch = [torch.as_tensor(part, device=self.device)[None] for part in inputs]
+        anchors = self.network.encoder(*batch)
+
+        places = anchors.places[0].cpu().numpy()
+        held = np.bincount(KDTree(places).query(frame.enter(measured))[1], minlength=len(places))
+        owners = allot(anchors.shares[0].softmax(0), torch.from_numpy(held).to(self.device), count)
+        generator = torch.Generator().manual_seed(self.config.seed)
+        added = sample(self.network, batch[0], anchors, owners, self.config.object_steps, generator)
+        points = frame.leave(added.cpu().numpy())
+
+        whole = Box.around(np.vstack([measured, points]), box.rotation if box else None, BOX_TRIM)
+        gaps, _ = KDTree(seen).query(points, eps=1)
+        rows = [
+            np.column_stack([measured, scan.intensity, np.ones(len(measured))]),
+            np.column_stack([points, np.zeros(count), 0.9 * np.exp(-2 * gaps / whole.size.max())]),
+        ]
+        return CompletedObject(np.concatenate(rows, dtype=np.float32), whole)
