@@ -30,8 +30,8 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
 
 
-def describe_device(device: torch.device) -> str:
-    precision = "bfloat16" if has_bfloat16(device) else "float32"
+def describe_device(device: torch.device, mixed: bool = True) -> str:
+    precision = "bfloat16" if mixed and has_bfloat16(device) else "float32"
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, {precision}"
     kind = torch.backends.cpu.get_cpu_capability()

@@ -3,9 +3,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from shapes import write_shapes
 
+from ros_pcc import ObjectCompleter
 from ros_pcc.io.cloud_files import read_scan
-from ros_pcc.scene.weights import SHIPPED_WEIGHTS, load_weights
+from ros_pcc.scene.weights import SCENE_WEIGHTS
 from ros_pcc.simulation.street import simulate_drive
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -41,7 +43,7 @@ def scans(street):
 
 @pytest.fixture(scope="session")
 def network():
-    return load_weights(SHIPPED_WEIGHTS)[0].requires_grad_(False)
+    return SCENE_WEIGHTS.load(SCENE_WEIGHTS.shipped)[0].requires_grad_(False)
 
 
 @pytest.fixture(scope="session")
@@ -54,3 +56,13 @@ def ros():
     isolate()
     with ros_context([]):
         yield
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    return write_shapes(tmp_path_factory.mktemp("shapes"))
+
+
+@pytest.fixture(scope="session")
+def completer():
+    return ObjectCompleter()

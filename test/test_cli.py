@@ -98,7 +98,9 @@ def test_bench_times_kiss_icp_beside_the_pipeline(street, capsys):
         ("cli.main", "torch"),
         ("pipeline", "rclpy open3d"),
         ("io.sources", "rclpy open3d torch"),
-        ("training.trainer", "rclpy open3d kiss_icp rosbags"),
+        ("training.scene", "rclpy open3d kiss_icp rosbags"),
+        ("training.objects", "rclpy open3d kiss_icp rosbags"),
+        ("objects.completer", "rclpy open3d kiss_icp rosbags"),
     ],
 )
 def test_modules_import_only_what_they_need(module, unwanted):

@@ -1,30 +1,25 @@
 """Complete each scan, and write it as a PLY file."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
-from ros_pcc.cli.options import add_config, add_input, config_from
-from ros_pcc.errors import InputError
+from ros_pcc.cli.options import add_config, add_input, add_output, config_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_input(parser)
-    parser.add_argument(
-        "--output", "-o", type=Path, required=True, metavar="DIR", help="gets <scan's stem>.ply"
-    )
+    add_output(parser)
     add_config(parser)
 
 
 def run(arguments: Namespace) -> None:
     from ros_pcc.cli.reading import GoodScans
-    from ros_pcc.io.cloud_files import write_ply
+    from ros_pcc.io.cloud_files import ply_targets, write_ply
     from ros_pcc.io.sources import ScanFiles, open_recording
 
     config, output = config_from(arguments), arguments.output
     recording = open_recording(arguments.input, arguments.topic)
-    for path in recording.paths if isinstance(recording, ScanFiles) else []:
-        if (target := output / f"{path.stem}.ply").exists() and target.samefile(path):
-            raise InputError(f"{path}: would be overwritten by its completion; choose another DIR")
+    if isinstance(recording, ScanFiles):
+        ply_targets(recording.paths, output)
 
     from ros_pcc.pipeline import Pipeline
 

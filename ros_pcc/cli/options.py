@@ -10,6 +10,9 @@ from typing import Any
 from ros_pcc.config import Config
 
 INPUT_HELP = "a cloud file (.bin, .pcd, .ply), a folder of them, a KITTI sequence or a bag"
+SHAPES_HELP = "a folder of meshes or clouds, z up, each in a folder named for its category"
+OBJECT_SETTINGS = ("device", "seed", "object_weights", "object_steps")
+SCENE_SETTINGS = tuple(f.name for f in fields(Config) if not f.name.startswith("object_"))
 
 
 def add_input(parser: ArgumentParser, optional: bool = False) -> None:
@@ -20,8 +23,14 @@ def add_input(parser: ArgumentParser, optional: bool = False) -> None:
     )
 
 
-def add_config(parser: ArgumentParser) -> None:
-    for field in fields(Config):
+def add_output(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--output", "-o", type=Path, required=True, metavar="DIR", help="gets <input's stem>.ply"
+    )
+
+
+def add_config(parser: ArgumentParser, names: tuple[str, ...] = SCENE_SETTINGS) -> None:
+    for field in (field for field in fields(Config) if field.name in names):
         kind = type(field.default)
         how: dict[str, Any] = {"action": "store_true"} if kind is bool else {"type": kind}
         flag, description = "--" + field.name.replace("_", "-"), field.metadata["description"]
@@ -29,7 +38,8 @@ def add_config(parser: ArgumentParser) -> None:
 
 
 def config_from(arguments: Namespace) -> Config:
-    return Config(**{field.name: getattr(arguments, field.name) for field in fields(Config)})
+    given = vars(arguments)
+    return Config(**{field.name: given.get(field.name, field.default) for field in fields(Config)})
 
 
 def at_least(least: float) -> Callable[[str], float]:

@@ -4,15 +4,21 @@ import resource
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from kiss_icp.config import load_config
 from kiss_icp.kiss_icp import KissICP
 
 from ros_pcc.io.recording import Entry
+from ros_pcc.objects.completer import ObjectCompleter
 from ros_pcc.pipeline import Pipeline
 from ros_pcc.scan import Scan
+
+
+def peak_memory() -> int:
+    """Return the most bytes that the whole process has held."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Timings:
     seconds: dict[str, list[float]]  # for each stage, one for each scan
     points_in: list[int]
     points_out: list[int]
-    peak_bytes: int  # of the whole process
+    peak_bytes: int = field(default_factory=peak_memory)
 
 
 def benchmark(pipeline: Pipeline, scans: Iterable[tuple[Entry, Scan]]) -> Timings:
@@ -42,5 +48,15 @@ def benchmark(pipeline: Pipeline, scans: Iterable[tuple[Entry, Scan]]) -> Timing
         seconds["whole pipeline"].append(ended - began)
         points_in.append(len(scan.points))
         points_out.append(len(cloud))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return Timings(seconds, points_in, points_out, peak)
+    return Timings(seconds, points_in, points_out)
+
+
+def benchmark_objects(completer: ObjectCompleter, objects: Iterable[tuple[Entry, Scan]]) -> Timings:
+    seconds, points_in, points_out = [], [], []
+    for _, partial in objects:
+        began = time.perf_counter()
+        cloud = completer.complete(partial).cloud
+        seconds.append(time.perf_counter() - began)
+        points_in.append(len(partial.points))
+        points_out.append(len(cloud))
+    return Timings({"object": seconds}, points_in, points_out)

@@ -1,7 +1,7 @@
-"""LiDiff's measures of a completed scene against the truth."""
+"""Measures of a completion against the truth. A scene's are LiDiff's."""
 
 from dataclasses import dataclass, field
-from statistics import fmean
+from statistics import fmean, harmonic_mean
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -13,12 +13,21 @@ IOU_CELLS = (0.5, 0.2, 0.1)  # metres
 JSD_CELL = 0.5
 
 
-def chamfer_distance(first: np.ndarray, second: np.ndarray) -> float:
-    """The mean of both mean nearest-neighbour distances."""
-    return fmean(
-        KDTree(target, balanced_tree=False).query(source, workers=-1)[0].mean()
+def gaps(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
+    """The distances from each cloud's points to the nearest of the other's."""
+    return [
+        KDTree(target, balanced_tree=False).query(source, workers=-1)[0]
         for source, target in ((first, second), (second, first))
-    )
+    ]
+
+
+def chamfer_distance(both: list[np.ndarray]) -> float:
+    """The mean of both mean gaps."""
+    return fmean(side.mean() for side in both)
+
+
+def f_score(both: list[np.ndarray], threshold: float) -> float:
+    return float(harmonic_mean(float((side < threshold).mean()) for side in both))
 
 
 def cells(points: np.ndarray, size: float) -> np.ndarray:
@@ -51,7 +60,7 @@ class Score:
         coarse = [cells(cloud, JSD_CELL) for cloud in clouds]
         columns = [distinct(keys) >> KEY_BITS for keys in coarse]
         self.distances.append(
-            (chamfer_distance(*clouds), divergence(*coarse), divergence(*columns))
+            (chamfer_distance(gaps(*clouds)), divergence(*coarse), divergence(*columns))
         )
         for index, size in enumerate(IOU_CELLS):
             both = np.concatenate([distinct(cells(cloud, size)) for cloud in clouds])

@@ -24,6 +24,8 @@ def read_scan(path: Path) -> Scan:
     with blamed_on(path, OSError):
         if path.suffix.lower() == ".bin":
             return Scan.from_points(read_bin(path))
+        if path.suffix.lower() not in SUFFIXES:
+            raise InputError(f"expected a cloud file: {', '.join(SUFFIXES)}")
         return scan_from_columns(read_columns(path))
 
 
@@ -72,6 +74,18 @@ def open3d_warnings() -> Iterator[StringIO]:
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
+
+
+def ply_targets(paths: list[Path], folder: Path) -> dict[Path, Path]:
+    """Name each input's output, or refuse if one would overwrite an input or another output."""
+    sources: dict[Path, Path] = {}
+    for path in paths:
+        target = folder / f"{path.stem}.ply"
+        if (other := sources.setdefault(target, path)) != path:
+            raise InputError(f"{other} and {path} would both be written to {target}")
+        if target.exists() and path.exists() and target.samefile(path):
+            raise InputError(f"{path}: would be overwritten by its completion; choose another DIR")
+    return {path: target for target, path in sources.items()}
 
 
 def write_ply(path: Path, cloud: np.ndarray) -> None:

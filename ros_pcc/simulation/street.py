@@ -12,6 +12,7 @@ from ros_pcc.io.kitti import PERIOD
 SENSOR_HEIGHT = 1.73  # metres
 SPEED = 8.0  # m/s
 ELEVATIONS = np.linspace(-24.8, 2.0, 64)  # degrees, as an HDL-64E
+COLUMNS = 1900
 MAX_RANGE = 80.0
 RANGE_NOISE = 0.015
 STATIC_LABEL = 99
@@ -50,7 +51,7 @@ def roadside(side: int, end: float, random: np.random.Generator) -> Iterator[Tri
         yield TriangleMesh.create_cylinder(0.08, 6).translate((x, side * 6, 3))
 
 
-def simulate_drive(folder: Path, scans: int, seed: int = 0, columns: int = 1900) -> None:
+def simulate_drive(folder: Path, scans: int, seed: int = 0, columns: int = COLUMNS) -> None:
     """Write a drive in the SemanticKITTI layout, with `columns` returns for each beam."""
     random = np.random.default_rng(seed)
     times = np.arange(scans) * PERIOD / 1e9

@@ -1,0 +1,69 @@
+"""Trains 3DDM on folders of shapes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ros_pcc.errors import InputError
+from ros_pcc.io.shapes import category_of, find_shapes
+from ros_pcc.objects.network import OBJECT_WEIGHTS, Architecture, ObjectNetwork, simulate_betas
+from ros_pcc.training.object_examples import ObjectBatch, ObjectExamples
+from ros_pcc.training.object_loss import WEIGHTS, draw, object_losses
+from ros_pcc.training.shape_store import ShapeStore
+from ros_pcc.training.trainer import Course, Recipe, train
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The choices that the paper ablates. A checkpoint keeps its encoder and its betas."""
+
+    encoder: str = "dgcnn"
+    loss: str = "quadratic"
+    sensitivity: float = 1.0  # lambda
+    disturbance: Sequence[float] = (1.0, 1.0, 1.0)  # sigma
+
+
+def course_for(categories: list[str], variant: Variant, compiled: bool) -> Course[ObjectNetwork]:
+    measure = torch.compile(object_losses, dynamic=False) if compiled else object_losses
+
+    def untrained() -> ObjectNetwork:
+        betas = simulate_betas(variant.sensitivity, variant.disturbance)
+        return ObjectNetwork(Architecture(categories, betas, variant.encoder))
+
+    def losses(
+        network: ObjectNetwork, batch: ObjectBatch, generator: torch.Generator
+    ) -> dict[str, Tensor]:
+        return measure(network, batch, *draw(network, len(batch.truth), generator), variant.loss)
+
+    return Course(
+        OBJECT_WEIGHTS, untrained, losses, WEIGHTS, lambda w: w.ndim == 2 and min(w.shape) >= 48
+    )
+
+
+def train_objects(
+    folders: list[Path],
+    output: Path,
+    recipe: Recipe,
+    variant: Variant,
+    device: str = "auto",
+    workers: int = 0,
+    compiled: bool = False,
+) -> Path:
+    paths = [path for folder in folders for path in find_shapes(folder)]
+    names = [category_of(path) for path in paths]
+
+    def examples(network: ObjectNetwork) -> ObjectExamples:
+        known = network.architecture.categories
+        if new := sorted(set(names) - set(known)):
+            raise InputError(f"{output}: its checkpoint has no category {', '.join(new)}")
+        store = ShapeStore.open(paths, output / "shapes.safetensors")
+        numbers = np.array([known.index(name) + 1 for name in names])
+        is_car = np.array(names) == "car"
+        return ObjectExamples(store, numbers, is_car, recipe.batch_size, recipe.seed)
+
+    course = course_for(sorted(set(names)), variant, compiled)
+    return train(course, examples, output, recipe, device, workers)
