@@ -100,7 +100,7 @@ def test_bench_times_kiss_icp_beside_the_pipeline(street, capsys):
         ("io.sources", "rclpy open3d torch"),
         ("training.scene", "rclpy open3d kiss_icp rosbags"),
         ("training.objects", "rclpy open3d kiss_icp rosbags"),
-        ("objects.completer", "rclpy open3d kiss_icp rosbags"),
+        ("objects.completer", "rclpy open3d kiss_icp rosbags torch._dynamo"),
     ],
 )
 def test_modules_import_only_what_they_need(module, unwanted):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ros_pcc import Box
+from ros_pcc import Box, InputError
 from ros_pcc.cli.main import main
 from ros_pcc.evaluation.average_car import AverageCar
 from ros_pcc.evaluation.cars import box_iou, simulated_cars
@@ -44,6 +44,11 @@ def test_the_average_of_one_car_is_fitted_back_onto_it(shapes):
     average = AverageCar(paths)
     errors = [chamfer_distance(gaps(average.fit(p), t)) for p, t in simulated_cars(paths, 5)]
     assert np.median(errors) < 0.06
+
+
+def test_a_car_must_be_in_metres(shapes):
+    with pytest.raises(InputError, match="not in metres"):
+        AverageCar([shapes / "Ball" / "ball.pcd"])
 
 
 def test_the_command_scores_crops(shapes, capsys):

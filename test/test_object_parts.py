@@ -30,6 +30,11 @@ def test_a_box_lies_along_two_sides_and_not_along_their_diagonal(corner, degrees
     assert box.holds(corner @ rotation.T + 5, margin=1e-9).all()
 
 
+def test_a_stray_point_does_not_turn_a_trimmed_box(corner):
+    length, width, _ = Box.around(np.vstack([corner, [2, 6, 1]]), trim=0.01).size
+    assert length > 2 * width
+
+
 @pytest.mark.parametrize(
     ("parts", "cause"),
     [

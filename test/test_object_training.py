@@ -27,7 +27,7 @@ def store(shapes, cache):
 
 
 def examples_of(store, size):
-    return ObjectExamples(store, np.array([1, 2, 2]), np.array([False, True, True]), size, seed=0)
+    return ObjectExamples(store, ["ball", "car", "car"], ["ball", "car"], size, seed=0)
 
 
 def test_a_cloud_gets_a_surface(shapes):
@@ -41,6 +41,17 @@ def test_a_truncated_mesh_is_an_error(shapes, tmp_path):
     (tmp_path / "cut.ply").write_bytes((shapes / "car" / "long.ply").read_bytes()[:-500])
     with pytest.raises(InputError, match=r"cut\.ply: .*truncated"):
         read_mesh(tmp_path / "cut.ply")
+
+
+def test_quads_count_as_two_triangles(tmp_path):
+    (tmp_path / "quad.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nf 1 2 3 4\n")
+    assert len(read_mesh(tmp_path / "quad.obj")[1]) == 2
+
+
+def test_the_category_is_the_first_folder(tmp_path):
+    (tmp_path / "Chair" / "train").mkdir(parents=True)
+    (tmp_path / "Chair" / "train" / "a.off").touch()
+    assert list(find_shapes(tmp_path).values()) == ["chair"]
 
 
 def test_a_view_shows_the_side_that_faces_the_sensor(store):
@@ -91,3 +102,5 @@ def test_the_command_resumes_and_writes_weights_that_run(shapes, tmp_path, capsy
     assert len(completer.complete(np.eye(3), "ball").cloud) == 8192
     assert main([*command, str(shapes)]) == 1
     assert "no category car" in capsys.readouterr().err
+    assert main([*command, str(shapes / "Ball"), "--sensitivity", "0"]) == 1
+    assert "other betas" in capsys.readouterr().err

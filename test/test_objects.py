@@ -112,6 +112,23 @@ def test_a_whole_scene_is_refused(completer, scans):
         completer.complete(scans[0])
 
 
+@pytest.mark.parametrize("name", ["velodyne_vlp16.pcd", "robosense_helios.pcd", "hesai_xt32.pcd"])
+def test_a_room_is_refused(completer, shared_data, name):
+    with pytest.raises(InputError, match="whole scene"):
+        completer.complete(read_scan(shared_data / "sensors" / name))
+
+
+def test_a_flat_object_in_millimetres_passes_with_its_box(completer):
+    box = Box([0, 0, 0], [440, 130, 25], np.eye(3))
+    keyboard = np.random.default_rng(0).uniform(-0.5, 0.5, (500, 3)) * box.size
+    assert completer.complete(keyboard, box=box).box.size[0] == pytest.approx(440, rel=0.2)
+
+
+def test_a_place_that_float32_cannot_hold_is_refused(completer, partial):
+    with pytest.raises(InputError, match="too far for float32"):
+        completer.complete(np.add(partial, (456_000, 5_430_000, 110)))
+
+
 def test_the_scene_models_weights_are_refused():
     with pytest.raises(InputError, match="not ros_pcc objects weights"):
         ObjectCompleter(Config(object_weights=str(SCENE_WEIGHTS.shipped)))

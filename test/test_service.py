@@ -21,7 +21,7 @@ from visualization_msgs.msg import Marker
 from ros_pcc.objects.box import Box, turn
 from ros_pcc.objects.cutting import cut_object
 from ros_pcc.ros.frames import STATIC
-from ros_pcc.ros.messages import transform_message, xyz
+from ros_pcc.ros.messages import box_messages, transform_message, xyz
 from ros_pcc.ros.object_service import MAX_WAITING
 from ros_pcc.scan import Scan, transform
 
@@ -127,6 +127,14 @@ def test_a_position_is_cut_out_of_the_latest_scan(robot, car):
     response = robot.call(position=point(car.mean(axis=0) * (1, 1, 0)))
     assert response.completed.header == message_of(CORNER, 5).header, response.message
     assert_completes(response.completed, car)
+
+
+def test_a_box_alone_says_where_the_object_is(robot, car):
+    box = Box.around(car)
+    pose, size = box_messages(Box(box.centre, box.size + 0.1, box.rotation))
+    response = robot.call(box_pose=pose, box_size=size)
+    assert response.success, response.message
+    assert box.holds(rows_of(response.completed)[:, :3], 0.3).mean() > 0.95
 
 
 def test_a_click_in_the_odometry_frame_is_answered_in_it(robot, car):

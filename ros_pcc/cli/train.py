@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     objects = models.add_parser("objects", help="train 3DDM")
     add = objects.add_argument
     add("folders", type=Path, nargs="+", metavar="SHAPES", help=SHAPES_HELP)
-    add_recipe(objects, steps=20000, batch_size=24, learning_rate=3e-3)
+    add_recipe(objects, steps=15000, batch_size=24, learning_rate=1.5e-3)
     add("--compile", action="store_true", help="faster steps; needs a C++ compiler")
     add("--encoder", choices=("dgcnn", "pointnet"), default="dgcnn", help="local or one latent")
     add("--loss", choices=("quadratic", "mse"), default="quadratic", help="3DDM's, or DDPM's")

@@ -6,17 +6,26 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
+from ros_pcc.errors import InputError
 from ros_pcc.evaluation.objects import read_truth
 from ros_pcc.objects.box import Box, heading, turn
 from ros_pcc.objects.framing import spread_out
 
+LENGTHS = (2.4, 7.0)
 ROUNDS = 12
+
+
+def read_car(path: Path, random: np.random.Generator) -> np.ndarray:
+    points = read_truth(path, random)
+    if not LENGTHS[0] < (length := Box.around(points).size[0]) < LENGTHS[1]:
+        raise InputError(f"{path}: a car of length {length:.3g} is not in metres")
+    return points
 
 
 class AverageCar:
     def __init__(self, paths: list[Path]) -> None:
         """Average cars that are in metres: at their mean size, each point's mean neighbour."""
-        cars = [read_truth(path, np.random.default_rng(0)) for path in paths]
+        cars = [read_car(path, np.random.default_rng(0)) for path in paths]
         boxes = [Box.around(car) for car in cars]
         self.size = np.mean([box.size for box in boxes], axis=0)
         cars = [

@@ -10,9 +10,8 @@ import numpy as np
 from tqdm import tqdm
 
 from ros_pcc.errors import InputError, blamed_on
-from ros_pcc.evaluation.average_car import AverageCar
+from ros_pcc.evaluation.average_car import AverageCar, read_car
 from ros_pcc.evaluation.metrics import chamfer_distance, gaps
-from ros_pcc.evaluation.objects import read_truth
 from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.shapes import read_mesh, with_triangles
 from ros_pcc.objects.box import Box, turn
@@ -32,15 +31,13 @@ def simulated_cars(paths: list[Path], views: int) -> Iterator[Case]:
     """Yield 64-beam views of cars that are in metres, at any yaw."""
     random = np.random.default_rng(0)
     for path in paths:
-        truth = read_truth(path, random)
+        truth = read_car(path, random)
         target = Target(with_triangles(read_mesh(path), random))
         floor = np.append((target.low + target.high)[:2] / 2, target.low[2])
         for _ in range(views):
             origin = floor + on_circle(random.uniform(*DISTANCES), SENSOR_HEIGHT, random)
             sensor = Sensor(origin, np.radians(ELEVATIONS), 2 * np.pi / COLUMNS)
             seen = target.view(sensor, random) - origin
-            if len(seen) < 3:
-                raise InputError(f"{path}: a LiDAR hardly sees it; is it in metres?")
             ranges = np.linalg.norm(seen, axis=1, keepdims=True)
             seen *= 1 + random.normal(0, RANGE_NOISE, ranges.shape) / ranges
             yaw = turn(random.uniform(0, 2 * np.pi))

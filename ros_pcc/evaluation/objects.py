@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from ros_pcc.errors import blamed_on
 from ros_pcc.evaluation.metrics import chamfer_distance, f_score, gaps
-from ros_pcc.io.shapes import category_of, find_shapes, read_mesh, sample_surface, with_triangles
+from ros_pcc.io.shapes import find_shapes, read_mesh, sample_surface, with_triangles
 from ros_pcc.objects.completer import ObjectCompleter
 from ros_pcc.training.object_examples import crop
 
@@ -43,7 +43,8 @@ def evaluate_objects(
 ) -> dict[str, dict[str, float]]:
     """Average within each category, then across them. The model is told no category."""
     scores: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
-    for index, path in enumerate(tqdm(find_shapes(folder), unit="shape", disable=None)):
+    categories = find_shapes(folder)
+    for index, path in enumerate(tqdm(categories, unit="shape", disable=None)):
         truth = read_truth(path, np.random.default_rng(index))
         truth -= truth.mean(axis=0)
         truth /= np.linalg.norm(truth, axis=1).max()
@@ -53,7 +54,7 @@ def evaluate_objects(
                 both = gaps(cloud, truth)
                 score = f_score(both, THRESHOLD), 1000 * chamfer_distance(both)
                 for row in (method, f"{method}, {missing:.0%} missing"):
-                    scores[row][category_of(path)].append(score)
+                    scores[row][categories[path]].append(score)
     means = {
         row: np.mean([np.mean(of_category, axis=0) for of_category in scores[row].values()], axis=0)
         for row in sorted(scores, key=lambda row: row.startswith("completed"))

@@ -15,18 +15,14 @@ LONGEST_EDGE = 4  # times the mean distance to a point's nearest neighbour
 Mesh = tuple[np.ndarray, np.ndarray]  # (v, 3) vertices, (t, 3) indices of their triangles
 
 
-def find_shapes(folder: Path) -> list[Path]:
+def find_shapes(folder: Path) -> dict[Path, str]:
+    """Return each file's category: the first folder below `folder`, or else that one itself."""
     suffixes = sorted({*SUFFIXES, *MESH_SUFFIXES})
-    paths = sorted(
-        path for path in folder.rglob("[!.]*") if path.suffix.lower() in suffixes and path.is_file()
-    )
+    paths = [p for p in folder.rglob("[!.]*") if p.suffix.lower() in suffixes and p.is_file()]
     if not paths:
         raise InputError(f"{folder}: not a folder with shapes ({', '.join(suffixes)}) in it")
-    return paths
-
-
-def category_of(path: Path) -> str:
-    return path.absolute().parent.name.lower()
+    own = folder.resolve().name
+    return {p: (*p.relative_to(folder).parent.parts, own)[0].lower() for p in sorted(paths)}
 
 
 def read_mesh(path: Path) -> Mesh:
@@ -35,7 +31,11 @@ def read_mesh(path: Path) -> Mesh:
 
     if path.suffix.lower() in MESH_SUFFIXES:
         with open3d_warnings() as warnings, blamed_on(path, RuntimeError, IndexError):
-            mesh = open3d.io.read_triangle_mesh(path)
+            mesh = (
+                open3d.t.io.read_triangle_mesh(path).to_legacy()  # the other drops an OBJ's quads
+                if path.suffix.lower() == ".obj"
+                else open3d.io.read_triangle_mesh(path)
+            )
         vertices, triangles = np.array(mesh.vertices), np.array(mesh.triangles)
         whole = "failed" not in warnings.getvalue().lower() and np.isfinite(vertices).all()
         if whole and triangles.size and 0 <= triangles.min() <= triangles.max() < len(vertices):

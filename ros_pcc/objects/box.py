@@ -58,12 +58,15 @@ class Box:
         """Enclose all but the share `trim` at each face. By default: upright, and longest in x."""
         if rotation is None:
             rotation = heading(points[:: len(points) // 2048 + 1])
-            length, width, _ = np.ptp(points @ rotation, axis=0)
-            if width > length:
-                rotation = rotation @ turn(-np.pi / 2)
+            box = cls.around(points, rotation, trim)
+            if box.size[0] >= box.size[1]:
+                return box
+            return cls(box.centre, box.size[[1, 0, 2]], rotation @ turn(-np.pi / 2))
         low, high = np.quantile(points @ rotation, [trim, 1 - trim], axis=0)
         size = high - low
-        return cls(rotation @ (low + high) / 2, size.clip(min=THINNEST * size.max()), rotation)
+        return cls(
+            rotation @ (low + high) / 2, size.clip(min=THINNEST * (size.max() or 1)), rotation
+        )
 
     def holds(self, points: np.ndarray, margin: float = 0) -> np.ndarray:
         return (abs((points - self.centre) @ self.rotation) <= self.size / 2 + margin).all(axis=1)

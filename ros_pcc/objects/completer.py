@@ -1,7 +1,5 @@
 """Partial object in, whole object out."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
@@ -11,20 +9,16 @@ from ros_pcc.config import Config
 from ros_pcc.device import choose_device
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.objects.box import Box
+from ros_pcc.objects.encoder import patch_centres
 from ros_pcc.objects.framing import INPUT_POINTS, Frame, spatial_order, spread_out
 from ros_pcc.objects.network import OBJECT_WEIGHTS
 from ros_pcc.objects.request import check_is_one_object, points_to_add
+from ros_pcc.objects.result import CompletedObject
 from ros_pcc.objects.sampler import allot, sample
 from ros_pcc.objects.sizes import could_be_metres
 from ros_pcc.scan import Scan
 
 BOX_TRIM = 0.002  # of the points may lie beyond each face of the answer's box
-
-
-@dataclass(frozen=True)
-class CompletedObject:
-    cloud: np.ndarray  # (n, 5) float32 x y z intensity confidence; the measured points come first
-    box: Box
 
 
 class ObjectCompleter:
@@ -51,7 +45,7 @@ class ObjectCompleter:
         num_points: int = 0,
         viewpoint: ArrayLike | None = None,
     ) -> CompletedObject:
-        """Complete one object, given with z up or with a box, in any place and unit.
+        """Complete one object, given with z up or with a box, in any unit.
 
         `viewpoint` is where the sensor stood, and promises that the unit is the metre.
         """
@@ -64,18 +58,18 @@ class ObjectCompleter:
             with blamed_on("viewpoint: expected three finite numbers", TypeError, ValueError):
                 viewpoint = np.asarray_chkfinite(viewpoint, np.float64).reshape(3)
 
-        seen = spread_out(spatial_order(measured), INPUT_POINTS)
+        seen = spread_out(spatial_order(np.unique(measured, axis=0)), INPUT_POINTS)
         frame = Frame.of(seen, box)
         in_metres = viewpoint is not None or could_be_metres(category.strip().lower(), measured)
         inputs = frame.enter(seen), frame.hints(viewpoint, in_metres), np.int64(number)
-        batch = [torch.as_tensor(part, device=self.device)[None] for part in inputs]
-        anchors = self.network.encoder(*batch)
+        framed, *hints = (torch.as_tensor(part, device=self.device)[None] for part in inputs)
+        anchors = self.network.encoder(framed, patch_centres(framed), *hints)
 
         places = anchors.places[0].cpu().numpy()
         held = np.bincount(KDTree(places).query(frame.enter(measured))[1], minlength=len(places))
         owners = allot(anchors.shares[0].softmax(0), torch.from_numpy(held).to(self.device), count)
         generator = torch.Generator().manual_seed(self.config.seed)
-        added = sample(self.network, batch[0], anchors, owners, self.config.object_steps, generator)
+        added = sample(self.network, framed, anchors, owners, self.config.object_steps, generator)
         points = frame.leave(added.cpu().numpy())
 
         whole = Box.around(np.vstack([measured, points]), box.rotation if box else None, BOX_TRIM)

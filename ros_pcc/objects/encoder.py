@@ -39,6 +39,10 @@ def quiet(layer: nn.Linear) -> nn.Linear:
     return layer
 
 
+def patch_centres(partial: Tensor) -> Tensor:
+    return farthest_points(partial[:, ::2], PATCHES)
+
+
 def moments(partial: Tensor, centres: Tensor) -> Tensor:
     """Return the density, mean and covariance around each centre, which show edges and normals."""
     first, second = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
@@ -93,7 +97,8 @@ class Encoder(nn.Module):
         super().__init__()
         self.kind = kind
         self.points = perceptron(3 if kind == "pointnet" else 6, 48, width)
-        self.moments = perceptron(10 * len(RADII), width, width)
+        if kind == "dgcnn":
+            self.moments = perceptron(10 * len(RADII), width, width)
         self.hints = perceptron(HINTS, width, width)
         self.categories = nn.Embedding(categories + 1, width)  # 0 is "not given"
         nn.init.normal_(self.categories.weight, std=0.1)
@@ -115,11 +120,10 @@ class Encoder(nn.Module):
         pairs = torch.cat([edges, centres[:, :, None].expand_as(edges)], dim=3)
         return self.points(pairs).max(dim=2).values + self.moments(moments(partial, centres))
 
-    def forward(self, partial: Tensor, hints: Tensor, category: Tensor) -> Anchors:
+    def forward(self, partial: Tensor, centres: Tensor, hints: Tensor, category: Tensor) -> Anchors:
         def normal(tokens: Tensor) -> Tensor:
             return functional.layer_norm(tokens, tokens.shape[-1:])
 
-        centres = farthest_points(partial[:, ::2], PATCHES)
         given = (self.hints(hints) + self.categories(category))[:, None]
         tokens = self.stages[0](self.describe(partial, centres).float() + given, centres)
 

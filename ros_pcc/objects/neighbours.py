@@ -34,7 +34,6 @@ def offsets_to_nearest(queries: Tensor, points: Tensor, count: int) -> Tensor:
     return pick(points, indices) - queries[:, :, None]
 
 
-@torch.compiler.disable
 def farthest_points(points: Tensor, count: int) -> Tensor:
     """Choose `count` points, each the farthest from those before it."""
     axes = points.mT.contiguous()  # (batch, 3, n)

@@ -9,10 +9,11 @@ import numpy as np
 
 from ros_pcc.objects.box import Box
 from ros_pcc.objects.cutting import cut_object
+from ros_pcc.objects.result import CompletedObject
 from ros_pcc.scan import Scan, transform
 
 if TYPE_CHECKING:
-    from ros_pcc.objects.completer import CompletedObject, ObjectCompleter
+    from ros_pcc.objects.completer import ObjectCompleter
 
 SENSOR = (0.0, 0.0, 0.0)
 

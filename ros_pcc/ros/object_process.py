@@ -12,16 +12,17 @@ import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ros_pcc.config import Config
 from ros_pcc.errors import InputError
+from ros_pcc.objects.result import CompletedObject
 from ros_pcc.ros.object_job import ObjectJob
 
-if TYPE_CHECKING:
-    from ros_pcc.objects.completer import CompletedObject
+# With the node's own import path: `python -m` would import from the working directory.
+CHILD = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import main; main()"
 
 
 class ObjectProcess:
@@ -46,7 +47,7 @@ class ObjectProcess:
         self.connection, other_end = Pipe()
         with other_end:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", __name__, str(other_end.fileno())],
+                [sys.executable, "-c", CHILD, str(other_end.fileno()), *sys.path],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[other_end.fileno()],
                 # Threads that spin while they wait would take the cores from the scans.
@@ -99,6 +100,6 @@ def serve(connection: Connection) -> None:
         connection.send(answer)
 
 
-if __name__ == "__main__":
+def main() -> None:
     with suppress(EOFError, ConnectionError):
         serve(Connection(int(sys.argv[1])))

@@ -42,7 +42,10 @@ class RequestReader:
             upright = FROM_OPTICAL if optical else np.eye(4)
             return partial.header, ObjectJob(scan, None, upright, *options)
 
-        if not (position := xyz(request.position)).any():
+        position = xyz(request.position)
+        if box and not position.any():
+            position = box.centre
+        if not position.any():
             raise InputError("no points: partial is empty, and no position is given")
         if self.latest is None:
             raise InputError("no scan yet: a position needs a scan to cut the object out of")

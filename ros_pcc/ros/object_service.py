@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import rclpy
 from geometry_msgs.msg import PointStamped
@@ -14,15 +14,13 @@ from sensor_msgs.msg import PointCloud2
 from visualization_msgs.msg import Marker
 
 from ros_pcc.errors import InputError
+from ros_pcc.objects.result import CompletedObject
 from ros_pcc.ros.messages import box_marker, box_messages, cloud_message
 from ros_pcc.ros.object_job import ObjectJob
 from ros_pcc.ros.object_process import ObjectProcess
 from ros_pcc.ros.object_requests import RequestReader
 from ros_pcc.scan import DENSE_FIELDS
 from ros_pcc.srv import CompleteObject
-
-if TYPE_CHECKING:
-    from ros_pcc.objects.completer import CompletedObject
 
 MAX_WAITING = 100  # calls; each may hold a scan
 

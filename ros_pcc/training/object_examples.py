@@ -12,7 +12,8 @@ from ros_pcc.objects.framing import INPUT_POINTS, Frame, spread_out
 from ros_pcc.training.shape_store import FEWEST_POINTS, ShapeStore
 
 TRUTH_POINTS = 1024
-CROPS, CAR_VIEWS = 0.55, 0.25  # shares of all examples; the rest are views of any shape
+CROPS = 0.45  # of all examples; the rest are views
+FAVOURED = {"car": 2.2, "person": 0.4, "chair": 0.15}  # more views, for each one of any shape
 
 
 class ObjectBatch(NamedTuple):
@@ -42,8 +43,13 @@ def occlude(points: np.ndarray, viewpoint: np.ndarray, random: np.random.Generat
     if random.random() < 0.3:
         waves = np.sin(points @ random.normal(0, 8 / abs(points).max(), (3, 3))).sum(axis=1)
         kept &= waves + random.normal(0, 0.5, len(points)) < random.uniform(0, 2)
-    if random.random() < 0.12:
-        kept &= random.random(len(points)) < random.uniform(FEWEST_POINTS, 80) / len(points)
+    if far := random.random() < 0.2:  # only the nearest face answers, to a few rays
+        for depth in (-points @ viewpoint, abs(points[:, 2] - random.choice(points[:, 2]))):
+            kept &= depth <= np.quantile(depth, random.uniform(0.3, 1))
+    if random.random() < (0.7 if far else 0.05):
+        kept &= random.random(len(points)) * kept.sum() < FEWEST_POINTS * 2 ** random.uniform(
+            0.5, 4
+        )
     return points[kept] if kept.sum() >= FEWEST_POINTS else points
 
 
@@ -51,20 +57,20 @@ class ObjectExamples(torch.utils.data.Dataset[ObjectBatch]):
     """Batch i is the same whenever it is asked for, so a resumed run goes on exactly."""
 
     def __init__(
-        self, store: ShapeStore, categories: np.ndarray, is_car: np.ndarray, size: int, seed: int
+        self, store: ShapeStore, names: list[str], known: list[str], size: int, seed: int
     ) -> None:
-        """`categories` number each shape's category from 1, and `size` is that of a batch."""
-        self.store, self.categories, self.is_car = store, categories, is_car
-        self.size, self.seed = size, seed
+        """`names` are the shapes' categories, `known` the network's, and `size` is a batch's."""
+        self.store, self.names, self.size, self.seed = store, np.array(names), size, seed
+        self.categories = numbers = np.array([known.index(name) + 1 for name in names])
         # A category is drawn by the square root of its weight, so that small ones are heard.
-        chance = store.weights / np.sqrt(np.bincount(categories, store.weights))[categories]
-        of_view = (chance / np.bincount(store.view_shapes, minlength=len(chance)).clip(min=1))[
-            store.view_shapes
-        ]
-        of_car = of_view * is_car[store.view_shapes]
-        of_view = of_view / of_view.sum() * (1 - CROPS - CAR_VIEWS)
-        self.shape_odds = np.cumsum(chance)
-        self.view_odds = np.cumsum(of_view + of_car / (of_car.sum() or 1) * CAR_VIEWS)
+        chance = store.weights / np.sqrt(np.bincount(numbers, store.weights))[numbers]
+        shapes = store.view_shapes
+        of_view = chance[shapes] / np.bincount(shapes)[shapes]
+        of_view /= of_view.sum()
+        for name, share in FAVOURED.items():
+            if (chosen := self.names[shapes] == name).any():
+                of_view[chosen] *= 1 + share / of_view[chosen].sum()
+        self.shape_odds, self.view_odds = np.cumsum(chance), np.cumsum(of_view)
 
     def __getitem__(self, step: int) -> ObjectBatch:
         random = np.random.default_rng([self.seed, step])
@@ -104,9 +110,9 @@ class ObjectExamples(torch.utils.data.Dataset[ObjectBatch]):
         truth = spread_out(truth, TRUTH_POINTS, random.random())
 
         stretch = np.exp(random.normal(0, 0.12, 3)) * [*random.choice([-1, 1], 2), 1]
-        if self.is_car[shape]:
+        if self.names[shape] == "car":
             stretch = np.sign(stretch) * random.uniform((0.8, 0.84, 0.92), (1.06, 1.04, 1.1))
-        if random.random() < (0.7 if is_crop else 0.05):  # a model, or another unit
+        if random.random() < (0.7 if is_crop else 0.02):  # a model, or another unit
             stretch *= np.exp(random.normal(0, 1))
         tilt = random.normal(0, random.choice([0, 0.02, 0.08], p=[0.55, 0.35, 0.1]), 3)
         if is_crop and random.random() < 0.12:  # on its side
@@ -121,8 +127,8 @@ class ObjectExamples(torch.utils.data.Dataset[ObjectBatch]):
             centre = exact.centre + rotation @ (exact.size * random.normal(0, 0.01, 3))
             box = Box(centre, exact.size * random.uniform(0.97, 1.08, 3), exact.rotation)
         frame = Frame.of(partial, box)
-        named = random.random() < 0.35
-        located = viewpoint is not None and random.random() < 0.35
-        in_metres = located or (named and random.random() < 0.8)
+        named = random.random() < (0.2 if is_crop else 0.45)
+        located = viewpoint is not None and random.random() < 0.45
+        in_metres = located or (named and random.random() < 0.9)
         hints = frame.hints(viewpoint @ matrix if located else None, in_metres)
         return frame.enter(partial), hints, self.categories[shape] * named, frame.enter(truth)

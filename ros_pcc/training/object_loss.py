@@ -6,7 +6,7 @@ from torch import Tensor
 from ros_pcc.diffusion.energy import quadratic_weights
 from ros_pcc.diffusion.steps import add_noise, implied_noise
 from ros_pcc.objects.denoiser import Condition
-from ros_pcc.objects.encoder import PATCHES, SEEDS, Anchors
+from ros_pcc.objects.encoder import PATCHES, SEEDS, Anchors, patch_centres
 from ros_pcc.objects.neighbours import nearest, pick
 from ros_pcc.objects.network import ObjectNetwork
 from ros_pcc.training.object_examples import ObjectBatch
@@ -23,6 +23,8 @@ WEIGHTS = {
 PARTICLES = 64  # of each shape
 FARTHEST = 0.06  # of a shape's radius: what lies farther from all anchors is not for particles
 DRAWS = 4  # of the step and the noise, for each particle
+
+centres_of = torch.compiler.disable(patch_centres)  # a loop, which would be unrolled
 
 
 def lengths(vectors: Tensor) -> Tensor:
@@ -72,7 +74,8 @@ def draw(network: ObjectNetwork, shapes: int, generator: torch.Generator) -> tup
 def object_losses(
     network: ObjectNetwork, batch: ObjectBatch, times: Tensor, noise: Tensor, kind: str
 ) -> dict[str, Tensor]:
-    anchors: Anchors = network.encoder(batch.partial, batch.hints, batch.category)
+    centres = centres_of(batch.partial)
+    anchors: Anchors = network.encoder(batch.partial, centres, batch.hints, batch.category)
     truth = batch.truth
     radius = lengths(truth - truth.mean(dim=1, keepdim=True)).amax(dim=1)
     chamfer, owners = match(anchors.places, truth)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ros_pcc.errors import InputError
-from ros_pcc.io.shapes import category_of, find_shapes
+from ros_pcc.io.shapes import find_shapes
 from ros_pcc.objects.network import OBJECT_WEIGHTS, Architecture, ObjectNetwork, simulate_betas
 from ros_pcc.training.object_examples import ObjectBatch, ObjectExamples
 from ros_pcc.training.object_loss import WEIGHTS, draw, object_losses
@@ -19,7 +19,7 @@ from ros_pcc.training.trainer import Course, Recipe, train
 
 @dataclass(frozen=True)
 class Variant:
-    """The choices that the paper ablates. A checkpoint keeps its encoder and its betas."""
+    """The choices that the paper ablates."""
 
     encoder: str = "dgcnn"
     loss: str = "quadratic"
@@ -53,17 +53,19 @@ def train_objects(
     workers: int = 0,
     compiled: bool = False,
 ) -> Path:
-    paths = [path for folder in folders for path in find_shapes(folder)]
-    names = [category_of(path) for path in paths]
+    paths = {path: name for folder in folders for path, name in find_shapes(folder).items()}
+    names = list(paths.values())
 
     def examples(network: ObjectNetwork) -> ObjectExamples:
         known = network.architecture.categories
         if new := sorted(set(names) - set(known)):
             raise InputError(f"{output}: its checkpoint has no category {', '.join(new)}")
+        betas = simulate_betas(variant.sensitivity, variant.disturbance)
+        sizes = network.architecture
+        if sizes.encoder != variant.encoder or not np.allclose(sizes.betas, betas, rtol=0.05):
+            raise InputError(f"{output}: its checkpoint has another encoder or other betas")
         store = ShapeStore.open(paths, output / "shapes.safetensors")
-        numbers = np.array([known.index(name) + 1 for name in names])
-        is_car = np.array(names) == "car"
-        return ObjectExamples(store, numbers, is_car, recipe.batch_size, recipe.seed)
+        return ObjectExamples(store, names, known, recipe.batch_size, recipe.seed)
 
     course = course_for(sorted(set(names)), variant, compiled)
     return train(course, examples, output, recipe, device, workers)

@@ -11,9 +11,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 from tqdm import tqdm
 
-from ros_pcc.errors import blamed_on
+from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.io.atomic import atomically
-from ros_pcc.io.shapes import category_of, read_mesh, sample_surface, with_triangles
+from ros_pcc.io.shapes import read_mesh, sample_surface, with_triangles
 from ros_pcc.objects.box import Box
 from ros_pcc.objects.framing import INPUT_POINTS, spatial_order, spread_out
 from ros_pcc.objects.sizes import LONGEST_SIDE
@@ -43,21 +43,23 @@ class ShapeStore:
     viewpoints: np.ndarray  # (views, 3)
 
     @classmethod
-    def open(cls, paths: list[Path], cache: Path) -> ShapeStore:
-        """Prepare the shapes, unless `cache` already holds them. Only preparing needs Open3D."""
+    def open(cls, paths: dict[Path, str], cache: Path) -> ShapeStore:
+        """Prepare files of those categories, unless `cache` has them. That needs Open3D."""
         digest = hashlib.sha256()
-        for path in paths:
-            digest.update(category_of(path).encode() + path.read_bytes())
+        for path, category in paths.items():
+            digest.update(category.encode() + path.read_bytes())
         source = {"format": "ros_pcc.shapes", "version": str(VERSION), "of": digest.hexdigest()}
         if cache.exists():
             with blamed_on(cache, SafetensorError), safe_open(cache, "numpy") as file:
                 if file.metadata() == source:
                     return cls(**load_file(cache))
         shapes = [
-            prepare(path, np.random.default_rng(index))
+            prepare(path, paths[path], np.random.default_rng(index))
             for index, path in enumerate(tqdm(paths, "prepare", unit="shape", disable=None))
         ]
         surfaces, outside, weights, views = zip(*shapes, strict=True)
+        if not any(views):
+            raise InputError(f"no view of any shape has {FEWEST_POINTS} points: all are too thin")
         seen, viewpoints = zip(*(view for of_shape in views for view in of_shape), strict=True)
         store = cls(
             *(np.stack(surfaces), np.stack(outside), np.array(weights, float)),
@@ -85,11 +87,11 @@ def life_size(size: np.ndarray, category: str, random: np.random.Generator) -> n
 
 
 def prepare(
-    path: Path, random: np.random.Generator
+    path: Path, category: str, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, int, list[tuple[np.ndarray, np.ndarray]]]:
     from ros_pcc.simulation.views import Target, random_sensor
 
-    category, given = category_of(path), read_mesh(path)
+    given = read_mesh(path)
     with blamed_on(path):
         mesh = with_triangles(given, random)
         surface = sample_surface(mesh, SURFACE_POINTS, random)
