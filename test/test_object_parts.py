@@ -6,10 +6,11 @@ import torch
 from scipy.spatial import KDTree
 
 from ros_pcc import Box, InputError
+from ros_pcc.objects.allotment import allot, choose_anchors
 from ros_pcc.objects.box import turn
+from ros_pcc.objects.encoder import Anchors
 from ros_pcc.objects.framing import Frame
 from ros_pcc.objects.neighbours import farthest_points, nearest
-from ros_pcc.objects.sampler import allot
 
 
 @pytest.fixture
@@ -72,5 +73,15 @@ def test_farthest_points_reach_every_clump():
 
 
 def test_particles_go_where_measured_points_are_lacking():
-    owners = allot(torch.tensor([0.25, 0.25, 0.5]), torch.tensor([25, 5, 0]), 70)
-    assert owners.bincount().tolist() == [0, 20, 50]
+    owners = allot(np.array([0.25, 0.25, 0.5]), np.array([25, 5, 0]), 70)
+    assert np.bincount(owners).tolist() == [0, 20, 50]
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_a_lone_clump_of_anchors_is_marked_or_left_out(keep):
+    places = torch.rand(1, 1024, 3, generator=torch.Generator().manual_seed(0))
+    places[0, -8:] += 5
+    anchors = Anchors(places, torch.zeros(1, 1024), None, None, [])
+    owners, strays = choose_anchors(anchors, np.empty((0, 3)), 2048, keep)
+    np.testing.assert_array_equal(strays, owners >= 1016)
+    assert strays.sum() == 16 * keep

@@ -23,6 +23,7 @@ DISTANCES = (8, 25)  # metres
 FEWEST_POINTS = 100  # of a real car
 GROUND = 0.15  # metres at the bottom of a label, which hold the road
 TRIM = 0.005
+COLUMN_NAMES = ("scan", "kind", "x", "y", "z", "length", "width", "height", "yaw")
 
 Case = tuple[np.ndarray, np.ndarray | Box]  # the points in the sensor's frame, and the truth
 
@@ -46,12 +47,14 @@ def simulated_cars(paths: list[Path], views: int) -> Iterator[Case]:
 
 def labelled_cars(labels: Path) -> Iterator[Case]:
     """Yield the points in each car's box, less the road. Each <scan>.bin is beside `labels`."""
-    with blamed_on(labels, KeyError, ValueError, TypeError), labels.open(encoding="utf-8-sig") as f:
+    with blamed_on(labels, ValueError), labels.open(encoding="utf-8-sig") as f:
         cars = defaultdict(list)
-        for row in csv.DictReader(f):
-            if row["kind"] == "car":
-                keys = "x", "y", "z", "length", "width", "height", "yaw"
-                values = np.array([row[key] for key in keys], float)
+        rows = csv.DictReader(f, restval="", skipinitialspace=True)
+        if not set(COLUMN_NAMES) <= set(rows.fieldnames or ()):
+            raise InputError(f"expected the first line to name {','.join(COLUMN_NAMES)}")
+        for row in rows:
+            if row["kind"].strip().lower() == "car":
+                values = np.array([row[key] for key in COLUMN_NAMES[2:]], float)
                 cars[row["scan"]].append(Box(values[:3], values[3:6], turn(values[6])))
     for name, boxes in cars.items():
         points = read_scan(labels.with_name(f"{name}.bin")).points.astype(np.float64)

@@ -8,17 +8,18 @@ from scipy.spatial import KDTree
 from ros_pcc.config import Config
 from ros_pcc.device import choose_device
 from ros_pcc.errors import InputError, blamed_on
+from ros_pcc.objects.allotment import choose_anchors
 from ros_pcc.objects.box import Box
 from ros_pcc.objects.encoder import patch_centres
 from ros_pcc.objects.framing import INPUT_POINTS, Frame, spatial_order, spread_out
 from ros_pcc.objects.network import OBJECT_WEIGHTS
 from ros_pcc.objects.request import check_is_one_object, points_to_add
 from ros_pcc.objects.result import CompletedObject
-from ros_pcc.objects.sampler import allot, sample
+from ros_pcc.objects.sampler import sample
 from ros_pcc.objects.sizes import could_be_metres
 from ros_pcc.scan import Scan
 
-BOX_TRIM = 0.002  # of the points may lie beyond each face of the answer's box
+BOX_TRIM = 0.005  # of the points may lie beyond each face of the answer's box
 
 
 class ObjectCompleter:
@@ -58,24 +59,26 @@ class ObjectCompleter:
             with blamed_on("viewpoint: expected three finite numbers", TypeError, ValueError):
                 viewpoint = np.asarray_chkfinite(viewpoint, np.float64).reshape(3)
 
-        seen = spread_out(spatial_order(np.unique(measured, axis=0)), INPUT_POINTS)
+        distinct = np.unique(measured[:: len(measured) // 32768 + 1], axis=0)
+        seen = spread_out(spatial_order(distinct), INPUT_POINTS)
         frame = Frame.of(seen, box)
         in_metres = viewpoint is not None or could_be_metres(category.strip().lower(), measured)
         inputs = frame.enter(seen), frame.hints(viewpoint, in_metres), np.int64(number)
         framed, *hints = (torch.as_tensor(part, device=self.device)[None] for part in inputs)
         anchors = self.network.encoder(framed, patch_centres(framed), *hints)
 
-        places = anchors.places[0].cpu().numpy()
-        held = np.bincount(KDTree(places).query(frame.enter(measured))[1], minlength=len(places))
-        owners = allot(anchors.shares[0].softmax(0), torch.from_numpy(held).to(self.device), count)
+        is_blind = not (box or number or in_metres)
+        owners, strays = choose_anchors(anchors, frame.enter(measured), count, is_blind)
         generator = torch.Generator().manual_seed(self.config.seed)
         added = sample(self.network, framed, anchors, owners, self.config.object_steps, generator)
         points = frame.leave(added.cpu().numpy())
 
-        whole = Box.around(np.vstack([measured, points]), box.rotation if box else None, BOX_TRIM)
+        body = np.vstack([measured, points[~strays]])
+        whole = Box.around(body, box.rotation if box else None, BOX_TRIM)
         gaps, _ = KDTree(seen).query(points, eps=1)
+        confidence = np.where(strays, 0.05, 0.1 + 0.8 * np.exp(-2 * gaps / whole.size.max()))
         rows = [
             np.column_stack([measured, scan.intensity, np.ones(len(measured))]),
-            np.column_stack([points, np.zeros(count), 0.9 * np.exp(-2 * gaps / whole.size.max())]),
+            np.column_stack([points, np.zeros(count), confidence]),
         ]
         return CompletedObject(np.concatenate(rows, dtype=np.float32), whole)

@@ -14,16 +14,6 @@ from ros_pcc.objects.network import ObjectNetwork
 AT_ONCE = 2048  # particles; more would not fit in a CPU's cache
 
 
-def allot(shares: Tensor, measured: Tensor, count: int) -> Tensor:
-    """Give `count` particles an anchor each, where the measured points leave the surface thinnest.
-
-    `shares` sum to 1, and `measured` counts the points that each anchor has already.
-    """
-    lacking = (shares * (count + measured.sum()) - measured).clamp(min=0).double().cumsum(0)
-    marks = (torch.arange(count, device=shares.device) + 0.5).double() * (lacking[-1] / count)
-    return torch.searchsorted(lacking, marks)
-
-
 def reverse_process(
     network: ObjectNetwork, known: Condition, steps: int, generator: torch.Generator
 ) -> Tensor:
