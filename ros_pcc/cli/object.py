@@ -31,14 +31,14 @@ def run(arguments: Namespace) -> None:
     from ros_pcc.objects.cutting import cut_object
 
     completer, failed = ObjectCompleter(config), 0
-    completer.number_of(arguments.category)
+    category = completer.known_category(arguments.category)
     for path, target in tqdm(targets.items(), unit="file", disable=None):
         try:
             with blamed_on(path):
                 scan = read_scan(path)
                 completed = completer.complete(
                     cut_object(scan, position) if position else scan,
-                    arguments.category,
+                    category,
                     num_points=arguments.num_points,
                     viewpoint=position and (0, 0, 0),
                 )

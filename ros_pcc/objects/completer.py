@@ -29,13 +29,13 @@ class ObjectCompleter:
         self.network = OBJECT_WEIGHTS.chosen(config.object_weights).to(self.device)
         self.categories = self.network.architecture.categories
 
-    def number_of(self, category: str) -> int:
-        """Return the network's number for a category, in any letter case; 0 for none."""
+    def known_category(self, category: str) -> str:
+        """Return a category, given in any letter case, as the network names it; "" for none."""
         category = category.strip().lower()
         if category and category not in self.categories:
             known = ", ".join(self.categories)
             raise InputError(f"unknown category {category!r}: leave it out, or choose from {known}")
-        return self.categories.index(category) + 1 if category else 0
+        return category
 
     @torch.inference_mode()
     def complete(
@@ -50,7 +50,8 @@ class ObjectCompleter:
 
         `viewpoint` is where the sensor stood, and promises that the unit is the metre.
         """
-        number = self.number_of(category)
+        category = self.known_category(category)
+        number = self.categories.index(category) + 1 if category else 0
         scan = partial if isinstance(partial, Scan) else Scan.from_points(partial)
         measured = scan.points.astype(np.float64)
         check_is_one_object(measured, box)
@@ -62,7 +63,7 @@ class ObjectCompleter:
         distinct = np.unique(measured[:: len(measured) // 32768 + 1], axis=0)
         seen = spread_out(spatial_order(distinct), INPUT_POINTS)
         frame = Frame.of(seen, box)
-        in_metres = viewpoint is not None or could_be_metres(category.strip().lower(), measured)
+        in_metres = viewpoint is not None or could_be_metres(category, measured)
         inputs = frame.enter(seen), frame.hints(viewpoint, in_metres), np.int64(number)
         framed, *hints = (torch.as_tensor(part, device=self.device)[None] for part in inputs)
         anchors = self.network.encoder(framed, patch_centres(framed), *hints)

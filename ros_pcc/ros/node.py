@@ -70,7 +70,7 @@ class CompletionNode(Node):
                 "odometry starts anew: the stamps have jumped, or the frame_id has changed",
                 throttle_duration_sec=1.0,
             )
-        self.objects.requests.latest = header, registration
+        self.objects.requests.latest = message, registration
         self.publish_pose(header, registration)
         if self.echo.get_subscription_count():
             self.echo.publish(message)

@@ -2,11 +2,11 @@
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.time import Time
+from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from ros_pcc.errors import InputError, blamed_on
-from ros_pcc.io.pointcloud2 import decode
+from ros_pcc.io.pointcloud2 import decode, stamp_of
 from ros_pcc.objects.box import Box
 from ros_pcc.odometry import Registration
 from ros_pcc.ros.frames import Frames
@@ -29,7 +29,7 @@ def box_of(request: CompleteObject.Request) -> Box | None:
 class RequestReader:
     def __init__(self, node: Node, odom_frame: str) -> None:
         self.frames, self.odom_frame = Frames(node), odom_frame
-        self.latest: tuple[Header, Registration] | None = None
+        self.latest: tuple[PointCloud2, Registration] | None = None
 
     def read(self, request: CompleteObject.Request) -> tuple[Header, ObjectJob]:
         """Return the result's header, and the job."""
@@ -49,12 +49,12 @@ class RequestReader:
             raise InputError("no points: partial is empty, and no position is given")
         if self.latest is None:
             raise InputError("no scan yet: a position needs a scan to cut the object out of")
-        header, registration = self.latest
+        message, registration = self.latest
+        header = message.header
         frame = partial.header.frame_id or header.frame_id
         if frame.lstrip("/") == self.odom_frame != header.frame_id:
             upright = np.linalg.inv(registration.pose)  # its TF may still be on the way back here
         else:
-            stamp = Time.from_msg(header.stamp).nanoseconds
-            upright = self.frames.lookup(header.frame_id, frame, stamp)
+            upright = self.frames.lookup(header.frame_id, frame, stamp_of(message))
         job = ObjectJob(registration.scan, position, upright, *options)
         return Header(stamp=header.stamp, frame_id=frame), job

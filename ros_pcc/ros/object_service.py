@@ -1,7 +1,5 @@
 """The complete_object service, and RViz's clicks. Both wait without holding up the executor."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import rclpy

@@ -8,6 +8,7 @@ import open3d
 from open3d.geometry import TriangleMesh
 
 from ros_pcc.io.kitti import PERIOD
+from ros_pcc.simulation.views import ray_grid
 
 SENSOR_HEIGHT = 1.73  # metres
 SPEED = 8.0  # m/s
@@ -62,18 +63,14 @@ def simulate_drive(folder: Path, scans: int, seed: int = 0, columns: int = COLUM
     for mesh in (road, *roadside(1, end, random), *roadside(-1, end, random)):
         street.add_triangles(open3d.t.geometry.TriangleMesh.from_legacy(mesh))
 
-    azimuth, elevation = np.meshgrid(
-        np.arange(columns) * 2 * np.pi / columns, np.radians(ELEVATIONS)
-    )
-    level = np.cos(elevation)
-    rays = np.dstack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])
+    rays = ray_grid(np.arange(columns) * 2 * np.pi / columns, np.radians(ELEVATIONS))
     for part in ("velodyne", "labels"):
         (folder / part).mkdir(parents=True)
     for index, x in enumerate(travelled):
         origins = np.broadcast_to([x, 0, SENSOR_HEIGHT], rays.shape)
         beams = np.dstack([origins, rays]).astype(np.float32)
         hits = street.cast_rays(open3d.core.Tensor.from_numpy(beams))
-        ranges = hits["t_hit"].numpy() + random.normal(0, RANGE_NOISE, level.shape)
+        ranges = hits["t_hit"].numpy() + random.normal(0, RANGE_NOISE, rays.shape[:2])
         intensity = np.abs((hits["primitive_normals"].numpy() * rays).sum(axis=2))
         hit = ranges < MAX_RANGE
         rows = np.column_stack([rays[hit] * ranges[hit, None], intensity[hit]])

@@ -18,6 +18,13 @@ class Sensor:
     azimuth_step: float  # radians
 
 
+def ray_grid(azimuths: np.ndarray, elevations: np.ndarray) -> np.ndarray:
+    """Return unit vectors (elevations, azimuths, 3), from angles in radians."""
+    azimuth, elevation = np.meshgrid(azimuths, elevations)
+    level = np.cos(elevation)
+    return np.dstack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])
+
+
 class Target:
     """A mesh to cast rays at."""
 
@@ -42,15 +49,9 @@ class Target:
         x, y, z = ((self.corners - sensor.origin) @ facing).T
         bearings, slopes = np.arctan2(y, x), np.arctan2(z, [np.hypot(x, y), abs(x)])
         first = bearings.min() + random.random() * sensor.azimuth_step
-        azimuth, elevation = np.meshgrid(
-            np.arange(first, bearings.max(), sensor.azimuth_step),
-            sensor.elevations[
-                (sensor.elevations > slopes.min()) & (sensor.elevations < slopes.max())
-            ],
-        )
-        level = np.cos(elevation)
-        rays = np.dstack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)])
-        rays = rays.reshape(-1, 3) @ facing.T
+        rows = (sensor.elevations > slopes.min()) & (sensor.elevations < slopes.max())
+        azimuths = np.arange(first, bearings.max(), sensor.azimuth_step)
+        rays = ray_grid(azimuths, sensor.elevations[rows]).reshape(-1, 3) @ facing.T
         if not len(rays):
             return rays
         ranges, normals = self.cast(sensor.origin, rays)

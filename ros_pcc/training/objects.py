@@ -26,13 +26,16 @@ class Variant:
     sensitivity: float = 1.0  # lambda
     disturbance: Sequence[float] = (1.0, 1.0, 1.0)  # sigma
 
+    @property
+    def betas(self) -> list[list[float]]:
+        return simulate_betas(self.sensitivity, self.disturbance)
+
 
 def course_for(categories: list[str], variant: Variant, compiled: bool) -> Course[ObjectNetwork]:
     measure = torch.compile(object_losses, dynamic=False) if compiled else object_losses
 
     def untrained() -> ObjectNetwork:
-        betas = simulate_betas(variant.sensitivity, variant.disturbance)
-        return ObjectNetwork(Architecture(categories, betas, variant.encoder))
+        return ObjectNetwork(Architecture(categories, variant.betas, variant.encoder))
 
     def losses(
         network: ObjectNetwork, batch: ObjectBatch, generator: torch.Generator
@@ -60,9 +63,10 @@ def train_objects(
         known = network.architecture.categories
         if new := sorted(set(names) - set(known)):
             raise InputError(f"{output}: its checkpoint has no category {', '.join(new)}")
-        betas = simulate_betas(variant.sensitivity, variant.disturbance)
         sizes = network.architecture
-        if sizes.encoder != variant.encoder or not np.allclose(sizes.betas, betas, rtol=0.05):
+        if sizes.encoder != variant.encoder or not np.allclose(
+            sizes.betas, variant.betas, rtol=0.05
+        ):
             raise InputError(f"{output}: its checkpoint has another encoder or other betas")
         store = ShapeStore.open(paths, output / "shapes.safetensors")
         return ObjectExamples(store, names, known, recipe.batch_size, recipe.seed)
