@@ -5,7 +5,7 @@
   <description>Makes sparse LiDAR dense, with KISS-ICP and PatchScene, and completes objects with 3DDM.</description>
   <maintainer email="maintainers@users.noreply.rospcc.example">ros_pcc maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
-  <!-- The trained weights only: see ros_pcc/weights/MODEL_CARD.md. -->
+  <!-- The trained weights only: see the model cards in ros_pcc/weights. -->
   <license>CC-BY-NC-SA-4.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>

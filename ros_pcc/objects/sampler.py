@@ -11,7 +11,7 @@ from ros_pcc.objects.denoiser import Condition
 from ros_pcc.objects.encoder import Anchors
 from ros_pcc.objects.network import ObjectNetwork
 
-AT_ONCE = 2048  # particles; more would not fit in a CPU's cache
+AT_ONCE = 2048  # particles, so that memory does not grow with their number
 
 
 def reverse_process(
