@@ -15,8 +15,10 @@
     max_range: 0.0
     # Seed of the sampling noise.
     seed: 0
-    # true: complete each scan alone, with no temporal fusion.
+    # true: complete each scan alone, with no memory and no temporal fusion.
     single_scan: false
+    # Leave out added points that are rated lower, from 0 to 1. It can be set while the node runs.
+    min_confidence: 0.0
     # A file from `ros-pcc train objects`. Empty: the shipped weights, which are non-commercial.
     object_weights: ""
     # Diffusion steps for an object.

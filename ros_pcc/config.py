@@ -20,6 +20,8 @@ class Preset:
     temperature: float  # scales the sampling noise
     bias: float  # added to each voxel's logit
     temporal_weight: float = 0.5  # Eq. 9's w where both frames agree
+    fusion: str = "random"  # of overlaps; or none, average or weighted, which the paper ablates
+    order: str = "outward"  # in which patches guide each other; or inward or linear
 
 
 PRESETS = {
@@ -42,7 +44,8 @@ class Config:
     weights: str = setting("", "a scene weights file; empty for the shipped weights")
     max_range: float = setting(0.0, "metres out to which points are added; 0 for the preset's")
     seed: int = setting(0, "seed of the sampling noise")
-    single_scan: bool = setting(False, "complete each scan alone, with no temporal fusion")
+    single_scan: bool = setting(False, "complete each scan alone: no memory, no temporal fusion")
+    min_confidence: float = setting(0.0, "leave out added points that are rated lower; 0 to 1")
     object_weights: str = setting("", "an object weights file; empty for the shipped weights")
     object_steps: int = setting(10, f"3DDM's sampling steps, 1 to {OBJECT_TIMESTEPS}")
 
@@ -51,6 +54,8 @@ class Config:
             raise InputError(f"preset: expected one of {', '.join(PRESETS)}, got {self.preset!r}")
         if not 0 <= self.max_range <= RANGE_LIMIT:
             raise InputError(f"max_range: expected 0 to {RANGE_LIMIT:g} m, got {self.max_range}")
+        if not 0 <= self.min_confidence <= 1:
+            raise InputError(f"min_confidence: expected 0 to 1, got {self.min_confidence}")
         if not 0 <= self.seed < 2**63:
             raise InputError(f"seed: expected 0 to 2^63 - 1, got {self.seed}")
         if not 1 <= (steps := self.object_steps) <= OBJECT_TIMESTEPS:

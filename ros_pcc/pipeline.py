@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ros_pcc.config import Config
+from ros_pcc.config import Config, Preset
 from ros_pcc.device import choose_device
 from ros_pcc.odometry import Odometry, Registration
 from ros_pcc.scan import Scan
@@ -22,11 +22,12 @@ class Result:
 class Pipeline:
     """Feed it one sensor's scans, in order."""
 
-    def __init__(self, config: Config | None = None) -> None:
+    def __init__(self, config: Config | None = None, sampling: Preset | None = None) -> None:
         self.config = config = config or Config()
         self.device = choose_device(config.device)
         network = SCENE_WEIGHTS.chosen(config.weights)
-        self.completer = SceneCompleter(network.to(self.device), config.sampling, config.seed)
+        sampling = sampling or config.sampling
+        self.completer = SceneCompleter(network.to(self.device), sampling, config.seed)
         self.odometry = Odometry()
         self.completed_track = self.odometry.track
 
@@ -43,14 +44,25 @@ class Pipeline:
         """Complete a registered scan. Scans may be skipped, and odometry may run meanwhile."""
         if self.config.single_scan:
             return self.complete_alone(registration.scan)
-        if registration.track != self.completed_track:
-            self.completer.forget()
-            self.completed_track = registration.track
-        return self.completer.complete(registration.scan, registration.pose)
+        self._follow(registration.track)
+        return self.completer.complete(
+            registration.scan, registration.pose, self.config.min_confidence
+        )
+
+    def remember(self, registration: Registration) -> None:
+        """Add a scan that there is no time to complete to the memory."""
+        if not self.config.single_scan:
+            self._follow(registration.track)
+            self.completer.remember(registration.scan, registration.pose)
 
     def complete_alone(self, scan: Scan) -> np.ndarray:
         self.completer.forget()
-        return self.completer.complete(scan, np.eye(4))
+        return self.completer.complete(scan, np.eye(4), self.config.min_confidence)
+
+    def _follow(self, track: int) -> None:
+        if track != self.completed_track:
+            self.completer.forget()
+            self.completed_track = track
 
     def reset(self) -> None:
         """Forget all earlier scans."""

@@ -59,6 +59,10 @@ class Scan:
             None if times is None else per_point("times", times, np.float64),
         )
 
+    def rows_from(self, origin: np.ndarray) -> np.ndarray:
+        """Return (n, 4) float32 rows of x, y, z, counted from `origin`, and intensity."""
+        return np.column_stack([self.points - origin.astype(np.float32), self.intensity])
+
 
 def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Apply a 4 x 4 pose to (n, 3) points."""

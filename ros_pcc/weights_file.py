@@ -30,7 +30,7 @@ def checksum(tensors: dict[str, Tensor], sizes: str) -> str:
 @dataclass(frozen=True)
 class WeightsFormat(Generic[Network]):
     name: str
-    version: str
+    versions: tuple[str, ...]  # all are read, and the last is written
     sizes_of: Callable[[Network], dict[str, Any]]
     build: Callable[[dict[str, Any]], Network]  # from those sizes
 
@@ -48,19 +48,19 @@ class WeightsFormat(Generic[Network]):
         own = {NETWORK + name: value.to(dtype) for name, value in network.state_dict().items()}
         tensors = {name: value.cpu().contiguous() for name, value in (own | (extra or {})).items()}
         sizes = json.dumps(self.sizes_of(network))
-        metadata = {"format": f"ros_pcc.{self.name}", "version": self.version, "sizes": sizes}
+        metadata = {"format": f"ros_pcc.{self.name}", "version": self.versions[-1]}
+        metadata |= {"sizes": sizes, "sha256": checksum(tensors, sizes)}
         with atomically(path) as partial:
-            partial.write_bytes(save(tensors, metadata | {"sha256": checksum(tensors, sizes)}))
+            partial.write_bytes(save(tensors, metadata))
 
     def load(self, path: Path) -> tuple[Network, dict[str, Tensor]]:
         """Return the trained network, and the `extra` tensors that were saved with it."""
         metadata, tensors = read(path)
         if metadata.get("format") != f"ros_pcc.{self.name}":
             raise InputError(f"{path}: not ros_pcc {self.name} weights")
-        if (found := metadata.get("version")) != self.version:
-            raise InputError(
-                f"{path}: weights format {found}, but this release reads {self.version}"
-            )
+        if (found := metadata.get("version")) not in self.versions:
+            known = " and ".join(self.versions)
+            raise InputError(f"{path}: weights format {found}, but this release reads {known}")
         if metadata.get("sha256") != checksum(tensors, metadata.get("sizes", "")):
             raise InputError(f"{path}: damaged weights (the checksum does not match)")
         if not all(value.isfinite().all() for value in tensors.values()):

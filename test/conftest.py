@@ -8,7 +8,8 @@ from shapes import write_shapes
 from ros_pcc import ObjectCompleter
 from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.scene.weights import SCENE_WEIGHTS
-from ros_pcc.simulation.street import simulate_drive
+from ros_pcc.simulation.drive import simulate_drive
+from ros_pcc.simulation.lidar import Lidar
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -32,7 +33,7 @@ def kitti(shared_data, tmp_path_factory):
 def street(tmp_path_factory):
     """A simulated drive of six small scans."""
     folder = tmp_path_factory.mktemp("street")
-    simulate_drive(folder, scans=6, columns=500)
+    simulate_drive(folder, scans=6, lidar=Lidar(columns=500))
     return folder
 
 

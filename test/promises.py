@@ -14,11 +14,11 @@ def share_in_free_space(points, returns):
     return np.mean(ranges < np.append(lengths, 0)[ray] - 0.5)
 
 
-def assert_promises(cloud, scan):
+def assert_promises(cloud, scan, sensor=0):
     assert cloud.dtype == np.float32
     assert np.isfinite(cloud).all()
     measured, added = cloud[cloud[:, 4] == 1], cloud[cloud[:, 4] != 1]
     np.testing.assert_array_equal(measured[:, :4], np.column_stack([scan.points, scan.intensity]))
     assert len(added) > 1000
     assert ((added[:, 4] >= 0) & (added[:, 4] < 1)).all()
-    assert share_in_free_space(added[:, :3], scan.points) < 0.002
+    assert share_in_free_space(added[:, :3] - sensor, scan.points - sensor) < 0.002

@@ -4,7 +4,11 @@ import numpy as np
 import open3d
 from open3d.geometry import TriangleMesh
 
-from ros_pcc.simulation.street import box
+
+def box(x, y, z, length, width, height):
+    """A box with the centre of its floor at x, y, z."""
+    corner = x - length / 2, y - width / 2, z
+    return TriangleMesh.create_box(length, width, height).translate(corner)
 
 
 def car(length=4.3):

@@ -4,11 +4,11 @@ import numpy as np
 import open3d
 import pytest
 from scipy.spatial.transform import Rotation
+from shapes import box
 
 from ros_pcc.errors import InputError
 from ros_pcc.objects.cutting import cut_object
 from ros_pcc.scan import Scan
-from ros_pcc.simulation.street import box
 
 
 def car(x, y):

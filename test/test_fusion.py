@@ -4,7 +4,7 @@ from torch.testing import assert_close
 
 from ros_pcc.diffusion.steps import implied_noise
 from ros_pcc.scene.spatial_fusion import SpatialFusion
-from ros_pcc.scene.temporal_fusion import Density, Frame, TemporalFusion, agreement
+from ros_pcc.scene.temporal_fusion import FADE_IN, Density, Frame, TemporalFusion, agreement
 
 
 def row_of_blocks(count, y=0):
@@ -70,7 +70,16 @@ def test_eq_8_blends_each_block_with_itself_at_the_same_step():
     assert_close(fusion.fuse(x_0, step=1)[:, 0], torch.tensor([0.2, 0.5, 1]))
 
 
-def test_scans_of_two_places_are_told_apart():
-    here = Density(row_of_blocks(300))
-    assert here.same_place_as(Density(row_of_blocks(250)))
-    assert not here.same_place_as(Density(row_of_blocks(100)))
+def test_blocks_that_are_new_fade_in():
+    old, density = row_of_blocks(500), Density(row_of_blocks(500))
+    previous = Frame.of(old, torch.ones(500).bool(), [torch.ones(500, 8)], density)
+    fusion = TemporalFusion(previous, row_of_blocks(1000), density, weight=0.5)
+    shown = fusion.fade_in(torch.ones(1000, 8), torch.Generator().manual_seed(0)) > 0
+    assert shown[:500].all()
+    assert shown[500:].float().mean() == pytest.approx(FADE_IN, abs=0.02)
+
+
+@pytest.mark.parametrize(("kind", "outer"), [("none", 1), ("average", 0.5), ("weighted", 0.25)])
+def test_the_ablated_fusions_blend_where_eq_7_chooses(kind, outer):
+    fusion = SpatialFusion(row_of_blocks(1).repeat(2, 1), kind)
+    assert fusion.fuse(torch.tensor([[0.0], [1]]), torch.Generator()).tolist() == [[0], [outer]]

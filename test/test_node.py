@@ -11,8 +11,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from promises import assert_promises
+from scipy.spatial import KDTree
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from robot import PATIENCE, RELIABLE, Robot, living, matrix, message_of, rows_of
 from sensor_msgs.msg import PointCloud2
@@ -21,7 +24,7 @@ from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.kitti import Drive
 from ros_pcc.io.pointcloud2 import stamp_of
 from ros_pcc.ros.demo import running
-from ros_pcc.scan import Scan
+from ros_pcc.scan import Scan, transform
 
 
 @pytest.fixture
@@ -60,6 +63,11 @@ def test_a_burst_gives_every_pose_and_the_newest_cloud(robot, scans):
     robot.until(lambda: robot.dense and robot.dense[-1].header == sent[-1].header)
     assert_promises(rows_of(robot.dense[-1]), scans[-1])
 
+    rows = rows_of(robot.dense[-1])
+    remembered = transform(pose_of(robot.poses[-1]), rows[rows[:, 4] == np.float32(0.99), :3])
+    third = KDTree(transform(pose_of(robot.poses[2]), scans[2].points))
+    assert (third.query(remembered)[0] < 1e-3).sum() > 3000  # whether it was completed or skipped
+
     odometry, (link,) = robot.poses[-1], robot.transforms[-1].transforms
     assert (odometry.header.frame_id, odometry.child_frame_id) == ("pcc_odom", "velodyne")
     assert (link.header, link.child_frame_id) == (sent[-1].header, "pcc_odom")  # the sensor's child
@@ -70,6 +78,35 @@ def test_a_burst_gives_every_pose_and_the_newest_cloud(robot, scans):
     robot.process.terminate()
     assert robot.process.wait(PATIENCE) == 0
     assert "Traceback" not in robot.log.read_text()
+
+
+def test_min_confidence_changes_while_the_node_runs(robot, scans):
+    lidar = robot.lidar()
+    robot.start("max_range:=15", "single_scan:=true")
+    robot.until_connected(lidar)
+    client = robot.node.create_client(SetParameters, "/completion_node/set_parameters")
+    robot.until(client.service_is_ready)
+
+    def set_to(name, value):
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
+        return robot.answer(client.call_async(request)).results[0]
+
+    def lowest():
+        count = len(robot.dense)
+        lidar.publish(message_of(scans[count], count))
+        robot.until(lambda: len(robot.dense) > count)
+        return rows_of(robot.dense[-1])[:, 4].min()
+
+    assert lowest() < 0.9
+    assert set_to("min_confidence", 0.9).successful
+    for wrong in (1.5, "high"):
+        assert "min_confidence: expected" in set_to("min_confidence", wrong).reason
+    assert not set_to("seed", 3).successful
+    assert 0.9 <= lowest() < 1
+    assert set_to("min_confidence", 1).successful
+    assert lowest() == 1
 
 
 def test_14_mb_pass_from_a_best_effort_driver_to_a_best_effort_subscriber(robot, scans):

@@ -13,6 +13,7 @@ from ros_pcc.objects.network import OBJECT_WEIGHTS
 from ros_pcc.training.object_examples import ObjectExamples
 from ros_pcc.training.objects import Variant, course_for
 from ros_pcc.training.shape_store import ShapeStore
+from ros_pcc.training.team import Team
 from ros_pcc.training.trainer import Recipe, Trainer
 
 
@@ -83,7 +84,7 @@ def test_examples_lie_on_their_truth_and_are_framed_by_the_partial_cloud_alone(s
 @pytest.mark.parametrize("variant", [Variant(), Variant("pointnet", "mse", sensitivity=0)])
 def test_training_learns_and_a_checkpoint_resumes_exactly(store, tmp_path, variant):
     course = course_for(["ball", "car"], variant, compiled=False)
-    setup = course, tmp_path / "checkpoint", Recipe(100, 1, 0.01, seed=0), torch.device("cpu")
+    setup = course, tmp_path / "checkpoint", Recipe(100, 1, 0.01, seed=0), Team(torch.device("cpu"))
     trainer, batch = Trainer(*setup), examples_of(store, 1)[0]
     losses = [trainer.learn(batch) for _ in range(25)]
     assert losses[-1]["anchors"] < 0.7 * losses[0]["anchors"]

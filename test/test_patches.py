@@ -49,10 +49,16 @@ def test_patches_stand_on_their_own_ground_and_empty_ones_are_dropped():
 
 def test_the_condition_tells_free_from_hidden_and_unseen_space():
     wall = torch.cartesian_prod(torch.tensor([30.2]), *[torch.arange(-5, 5, 0.1)] * 2)
-    scan, _ = Condition(wall, torch.zeros(3), GRID).patches(torch.tensor([[0, -32, -12]]))
+    scan, _ = Condition(wall, wall[:0], torch.zeros(3), GRID).patches(torch.tensor([[0, -32, -12]]))
     assert scan[0, ..., :8].sum(dim=(1, 2, 3)).nonzero().tolist() == [[30]]
     visibility = scan[0, ..., 12, VISIBILITY]
     assert (visibility[15, 32], visibility[45, 32], visibility[15, 60]) == (0.5, -0.5, 0)
+
+
+def test_the_condition_tells_remembered_voxels_from_the_scans():
+    scan, past = torch.tensor([[1.2, 1.2, 1.2]]), torch.tensor([[1.1, 1.1, 1.1], [1.1, 1.1, 1.7]])
+    patch, _ = Condition(scan, past, torch.zeros(3), GRID).patches(torch.tensor([[0, 0, 0]]))
+    assert patch[0, 1, 1, 1, :8].tolist() == pytest.approx([1, 0.7, 0, 0, 0, 0, 0, 0])
 
 
 def test_keys_tell_negative_cells_apart():

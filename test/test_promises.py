@@ -62,6 +62,17 @@ def test_a_single_scan_does_not_depend_on_the_ones_before(scans):
     np.testing.assert_array_equal(first, again)
 
 
+def test_min_confidence_leaves_out_only_what_is_rated_lower(scans):
+    def run(least):
+        pipeline = Pipeline(Config(max_range=15, min_confidence=least))
+        return [pipeline.process(scan).cloud for scan in scans[:2]][-1]
+
+    whole = run(0)
+    for least in (0.9, 0.99, 1):
+        np.testing.assert_array_equal(run(least), whole[whole[:, 4] >= np.float32(least)])
+    assert whole[:, 4].min() < 0.9
+
+
 def test_a_reset_forgets_everything(scans):
     pipeline = Pipeline(Config(max_range=15))
     first = pipeline.process(scans[0])

@@ -27,7 +27,7 @@ NEAR = replace(PRESETS["balanced"], max_range=15.0)
 def patches(network, scans):
     points = torch.from_numpy(scans[0].points) / network.grid.block_size
     corners = stand_on_ground(points, annular_layout(64, NEAR.overlap, 50)[0], network.grid)
-    return Condition(points, torch.zeros(3), network.grid), corners
+    return Condition(points, points[:0], torch.zeros(3), network.grid), corners
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +100,7 @@ def test_temporal_fusion_follows_the_motion_and_calms_the_output(network, scans)
 
 
 def test_two_places_are_not_blended(network, scans):
-    elsewhere = Scan.from_points(scans[0].points + np.array([0, 0, 3]))
+    elsewhere = Scan.from_points(scans[0].points[:, [1, 0, 2]])
     completer = SceneCompleter(network, NEAR, seed=0)
     alone = completer.complete(scans[0], np.eye(4))
     completer.complete(elsewhere, np.eye(4))

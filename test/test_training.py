@@ -1,21 +1,27 @@
+from dataclasses import replace
+
 import pytest
 import torch
+from formats import FORMAT_1
 
 from ros_pcc import Config, Pipeline
 from ros_pcc.cli.main import main
 from ros_pcc.io.kitti import Drive
-from ros_pcc.scene.grid import Grid
+from ros_pcc.scene.condition import FARTHEST_POSITION
 from ros_pcc.scene.weights import SCENE_WEIGHTS
-from ros_pcc.training.examples import Examples
+from ros_pcc.training.examples import Examples, Source
 from ros_pcc.training.loss import diffusion_loss
 from ros_pcc.training.muon import orthogonalise
-from ros_pcc.training.scene import SCENE
+from ros_pcc.training.scene import course_from
+from ros_pcc.training.team import Team
 from ros_pcc.training.trainer import Recipe, Trainer
+
+CPU = Team(torch.device("cpu"))
 
 
 @pytest.fixture(scope="module")
-def examples(street, tmp_path_factory):
-    return Examples([Drive.open(street)], tmp_path_factory.mktemp("maps"), Grid(), 1, seed=0)
+def examples(street, network, tmp_path_factory):
+    return Examples([Source([Drive.open(street)])], tmp_path_factory.mktemp("maps"), network, 1, 0)
 
 
 def test_eq_6_is_the_mean_squared_error_on_x_0():
@@ -36,7 +42,7 @@ def test_the_truth_lies_where_the_scan_does(examples):
 
 
 def test_training_learns_and_a_checkpoint_resumes_exactly(examples, tmp_path):
-    setup = SCENE, tmp_path / "checkpoint", Recipe(100, 1, 0.01, seed=0), torch.device("cpu")
+    setup = course_from(), tmp_path / "checkpoint", Recipe(100, 1, 0.01, seed=0), CPU
     trainer, batch = Trainer(*setup), examples[0]
     losses = [trainer.learn(batch) for _ in range(30)]
     assert losses[-1]["blocks"] < 0.6 * losses[0]["blocks"]
@@ -44,6 +50,24 @@ def test_training_learns_and_a_checkpoint_resumes_exactly(examples, tmp_path):
     resumed = Trainer(*setup)
     assert resumed.step == 30
     assert [resumed.learn(batch) for _ in range(3)] == [trainer.learn(batch) for _ in range(3)]
+
+
+def test_a_checkpoint_of_format_1_resumes_as_it_was_trained(examples, tmp_path):
+    setup = course_from(), tmp_path / "checkpoint", Recipe(100, 1, 0.01, seed=0), CPU
+    trainer = Trainer(replace(setup[0], format=FORMAT_1), *setup[1:])
+    trainer.learn(examples[0])
+    trainer.save()
+    resumed = Trainer(*setup)
+    assert (resumed.step, resumed.network.architecture.remembers) == (1, False)
+    assert [resumed.learn(examples[n]) for n in (1, 2)] == [
+        trainer.learn(examples[n]) for n in (1, 2)
+    ]
+
+
+def test_training_can_be_held_to_a_short_range(street, network, tmp_path):
+    near = Examples([Source([Drive.open(street)])], tmp_path, network, 8, 0, max_range=10)[0]
+    metres = near.position[..., 2] * FARTHEST_POSITION * network.grid.block_size
+    assert 9 < metres.flatten()[near.truth_index // network.grid.layers].max() < 12
 
 
 def test_the_command_resumes_and_writes_weights_that_run(street, scans, tmp_path, capsys):

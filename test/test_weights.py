@@ -1,5 +1,7 @@
 import pytest
 import torch
+from formats import FORMAT_1
+from promises import assert_promises
 from safetensors.torch import save_file
 
 from ros_pcc import Config, InputError, Pipeline
@@ -30,7 +32,7 @@ def test_a_file_carries_its_own_sizes(tmp_path):
         (SHIPPED[:100_000], "damaged"),
         (SHIPPED[:-1] + bytes([SHIPPED[-1] ^ 1]), "checksum"),
         (SHIPPED.replace(b"0.15625", b"0.25625", 1), "checksum"),
-        (SHIPPED.replace(b'"version":"1"', b'"version":"9"', 1), "format 9"),
+        (SHIPPED.replace(b'"version":"2"', b'"version":"9"', 1), "format 9"),
     ],
     ids=["missing", "empty", "truncated", "one bit", "sizes", "newer"],
 )
@@ -40,6 +42,16 @@ def test_missing_or_damaged_weights_are_an_error(tmp_path, content, cause):
         path.write_bytes(content)
     with pytest.raises(InputError, match=f"scene.safetensors: .*{cause}"):
         Pipeline(Config(weights=str(path)))
+
+
+def test_weights_of_format_1_stream_with_the_memory_kept_from_them(network, scans, tmp_path):
+    FORMAT_1.save(tmp_path / "old", network)
+    pipeline = Pipeline(Config(weights=str(tmp_path / "old"), max_range=15))
+    assert not pipeline.completer.network.architecture.remembers
+    torch.testing.assert_close(pipeline.completer.network.state_dict(), network.state_dict())
+    for scan in scans[:2]:
+        assert_promises(cloud := pipeline.process(scan).cloud, scan)
+    assert (cloud[:, 4] == 0.99).any()
 
 
 def test_another_models_weights_are_an_error(tmp_path):

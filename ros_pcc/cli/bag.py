@@ -12,8 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ros_pcc.cli.reading import GoodScans
     from ros_pcc.io.bags import write_bag
+    from ros_pcc.io.good_scans import GoodScans
     from ros_pcc.io.sources import open_recording
 
     recording = open_recording(arguments.input, arguments.topic)

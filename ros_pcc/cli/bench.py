@@ -14,9 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     import numpy as np
 
-    from ros_pcc.cli.reading import GoodScans
     from ros_pcc.device import choose_device, describe_device
     from ros_pcc.evaluation.benchmark import benchmark, benchmark_objects
+    from ros_pcc.io.good_scans import GoodScans
     from ros_pcc.io.sources import open_recording
     from ros_pcc.objects.completer import ObjectCompleter
     from ros_pcc.pipeline import Pipeline

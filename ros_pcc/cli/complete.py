@@ -12,8 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ros_pcc.cli.reading import GoodScans
     from ros_pcc.io.cloud_files import ply_targets, write_ply
+    from ros_pcc.io.good_scans import GoodScans
     from ros_pcc.io.sources import ScanFiles, open_recording
 
     config, output = config_from(arguments), arguments.output

@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> None:
     with TemporaryDirectory() as folder, ros_context([]):
         source = arguments.input or Path(folder, "street")
         if not arguments.input:
-            from ros_pcc.simulation.street import simulate_drive
+            from ros_pcc.simulation.drive import simulate_drive
 
             print("simulating a street", flush=True)
             simulate_drive(source, SIMULATED_SCANS)

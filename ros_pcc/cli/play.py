@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ros_pcc.cli.reading import GoodScans
+    from ros_pcc.io.good_scans import GoodScans
     from ros_pcc.io.sources import open_recording
     from ros_pcc.ros.context import ros_context
     from ros_pcc.ros.player import Player

@@ -11,12 +11,13 @@ from tqdm import tqdm
 
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.evaluation.average_car import AverageCar, read_car
-from ros_pcc.evaluation.metrics import chamfer_distance, gaps
+from ros_pcc.evaluation.metrics import Table, chamfer_distance, gaps
 from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.shapes import read_mesh, with_triangles
 from ros_pcc.objects.box import Box, turn
 from ros_pcc.objects.completer import ObjectCompleter
-from ros_pcc.simulation.street import COLUMNS, ELEVATIONS, RANGE_NOISE, SENSOR_HEIGHT
+from ros_pcc.simulation.drive import RANGE_NOISE
+from ros_pcc.simulation.lidar import Lidar
 from ros_pcc.simulation.views import Sensor, Target, on_circle
 
 DISTANCES = (8, 25)  # metres
@@ -36,8 +37,8 @@ def simulated_cars(paths: list[Path], views: int) -> Iterator[Case]:
         target = Target(with_triangles(read_mesh(path), random))
         floor = np.append((target.low + target.high)[:2] / 2, target.low[2])
         for _ in range(views):
-            origin = floor + on_circle(random.uniform(*DISTANCES), SENSOR_HEIGHT, random)
-            sensor = Sensor(origin, np.radians(ELEVATIONS), 2 * np.pi / COLUMNS)
+            origin = floor + on_circle(random.uniform(*DISTANCES), Lidar.height, random)
+            sensor = Sensor(origin, Lidar().elevations(), 2 * np.pi / Lidar.columns)
             seen = target.view(sensor, random) - origin
             ranges = np.linalg.norm(seen, axis=1, keepdims=True)
             seen *= 1 + random.normal(0, RANGE_NOISE, ranges.shape) / ranges
@@ -76,9 +77,7 @@ def box_iou(points: np.ndarray, label: Box) -> float:
     return float(shared / (extent.size.prod() + label.size.prod() - shared))
 
 
-def evaluate_cars(
-    cases: Iterator[Case], completer: ObjectCompleter, average: AverageCar
-) -> dict[str, dict[str, float]]:
+def evaluate_cars(cases: Iterator[Case], completer: ObjectCompleter, average: AverageCar) -> Table:
     """Score by CD against points, or by IoU against a box. No method is given a box."""
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for partial, truth in tqdm(cases, unit="car", disable=None):

@@ -12,6 +12,8 @@ from ros_pcc.evaluation.tile_map import KEY_BITS, cell_keys
 IOU_CELLS = (0.5, 0.2, 0.1)  # metres
 JSD_CELL = 0.5
 
+Table = dict[str, dict[str, float]]  # for each row, its measures
+
 
 def gaps(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
     """The distances from each cloud's points to the nearest of the other's."""

@@ -10,7 +10,7 @@ import open3d
 from tqdm import tqdm
 
 from ros_pcc.errors import blamed_on
-from ros_pcc.evaluation.metrics import chamfer_distance, f_score, gaps
+from ros_pcc.evaluation.metrics import Table, chamfer_distance, f_score, gaps
 from ros_pcc.io.shapes import find_shapes, read_mesh, sample_surface, with_triangles
 from ros_pcc.objects.completer import ObjectCompleter
 from ros_pcc.training.object_examples import crop
@@ -40,7 +40,7 @@ def crops(truth: np.ndarray, corners: int, first: int) -> Iterator[tuple[float, 
 
 def evaluate_objects(
     folder: Path, completer: ObjectCompleter, corners: int = len(CORNERS)
-) -> dict[str, dict[str, float]]:
+) -> Table:
     """Average within each category, then across them. The model is told no category."""
     scores: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
     categories = find_shapes(folder)

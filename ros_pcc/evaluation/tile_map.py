@@ -17,19 +17,22 @@ def cell_keys(cells: np.ndarray) -> np.ndarray:
 
 
 def first_in_voxels(points: np.ndarray, size: float) -> np.ndarray:
-    return points[np.unique(cell_keys(np.floor(points / size)), return_index=True)[1]]
+    return points[np.unique(cell_keys(np.floor(points[:, :3] / size)), return_index=True)[1]]
 
 
 class TileMap:
-    """The first point that was added to each voxel, in square tiles under `folder`."""
+    """The first point that was added to each voxel, in square tiles under `folder`.
+
+    A row is x, y, z and the number of the scan that it came from.
+    """
 
     def __init__(self, folder: Path, voxel: float) -> None:
         self.folder, self.voxel = folder, voxel
         self.folder.mkdir(parents=True, exist_ok=True)
         self.buffer: list[np.ndarray] = []
 
-    def add(self, points: np.ndarray) -> None:
-        self.buffer.append(points.astype(np.float32))
+    def add(self, points: np.ndarray, scan: int) -> None:
+        self.buffer.append(np.insert(points.astype(np.float32), 3, scan, axis=1))
         if sum(map(len, self.buffer)) > BUFFERED_POINTS:
             self.flush()
 
@@ -37,7 +40,7 @@ class TileMap:
         if not self.buffer:
             return
         points, self.buffer = np.concatenate(self.buffer), []
-        tiles = self._tile_of(points)
+        tiles = self._tile_of(points[:, :3])
         tiles[:, 2] = 0
         keys = cell_keys(tiles)
         order = np.argsort(keys, kind="stable")
@@ -47,7 +50,7 @@ class TileMap:
             first_in_voxels(merged, self.voxel).tofile(self._path(x, y))
 
     def around(self, centre: np.ndarray, radius: float) -> np.ndarray:
-        """Return the points of all tiles within `radius` of `centre` along x and y."""
+        """Return the rows of all tiles within `radius` of `centre` along x and y."""
         self.flush()
         low, high = self._tile_of(centre[:2] - radius), self._tile_of(centre[:2] + radius)
         tiles = product(range(low[0], high[0] + 1), range(low[1], high[1] + 1))
@@ -62,4 +65,4 @@ class TileMap:
     def _read(self, x: int, y: int) -> np.ndarray:
         path = self._path(x, y)
         values = np.fromfile(path, np.float32) if path.exists() else np.empty(0, np.float32)
-        return values.reshape(-1, 3)
+        return values.reshape(-1, 4)

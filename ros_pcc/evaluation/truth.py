@@ -1,6 +1,7 @@
 """The truth of LiDiff's protocol: a drive's static points, stacked with its true poses."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import trange
@@ -16,6 +17,11 @@ MIN_Z, MAX_Z = -4.0, 4.4
 VIEW_CELL = 10.0
 
 
+class Maps(NamedTuple):
+    static: TileMap
+    moving: TileMap
+
+
 def beyond_vehicle(points: np.ndarray) -> np.ndarray:
     return points[np.linalg.norm(points, axis=1) > MIN_RANGE]
 
@@ -26,15 +32,17 @@ def in_range(points: np.ndarray) -> np.ndarray:
 
 def seen_from(stack: TileMap, pose: np.ndarray) -> np.ndarray:
     """Return the map's points in range of a pose, in that pose's frame."""
-    return in_range(transform(np.linalg.inv(pose), stack.around(pose[:3, 3], MAX_RANGE)))
+    return in_range(transform(np.linalg.inv(pose), stack.around(pose[:3, 3], MAX_RANGE)[:, :3]))
 
 
-def build_map(drive: Drive, folder: Path) -> TileMap:
-    stack = TileMap(folder, MAP_VOXEL)
+def build_maps(drive: Drive, folder: Path) -> Maps:
+    maps = Maps(*(TileMap(folder / name, MAP_VOXEL) for name in Maps._fields))
     for index in trange(len(drive.scans), desc=f"map {drive.folder.name}", disable=None):
-        stack.add(transform(drive.poses[index], beyond_vehicle(drive.static_points(index))))
-    stack.flush()
-    return stack
+        for stack, points in zip(maps, drive.static_and_moving(index), strict=True):
+            stack.add(transform(drive.poses[index], beyond_vehicle(points)), index)
+    for stack in maps:
+        stack.flush()
+    return maps
 
 
 def truth_for(stack: TileMap, pose: np.ndarray, scan: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
 """KITTI's files: scans, times, poses and SemanticKITTI labels."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from ros_pcc.scan import check_size
 
 SCAN_FOLDERS = ("velodyne", "velodyne_points/data", "data")  # odometry, raw, raw one level down
 TIMES_FILES = ("times.txt", "timestamps.txt")  # odometry, raw
+STATIC, MOVING = 99, 259  # SemanticKITTI's labels for other objects
 PERIOD = 100_000_000  # nanoseconds between scans that come with no times
 
 
@@ -105,11 +108,33 @@ class Drive:
         camera_from_lidar = parse_poses(folder / "calib.txt", lines)[0]
         return cls(folder, scans, np.linalg.inv(camera_from_lidar) @ poses @ camera_from_lidar)
 
-    def static_points(self, index: int) -> np.ndarray:
-        """Return the points of a scan that are labelled, and not as moving."""
+    def static_and_moving(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labelled points of a scan."""
         points = read_bin(self.scans[index])[:, :3]
         path = self.folder / "labels" / f"{self.scans[index].stem}.label"
         labels = np.fromfile(path, "<u4") & 0xFFFF
         if len(labels) != len(points):
             raise InputError(f"{path}: {len(labels)} labels for {len(points)} points")
-        return points[(labels > 1) & (labels < 252)]
+        return points[(labels > 1) & (labels < 252)], points[labels >= 252]
+
+
+class Sweep(NamedTuple):
+    seconds: float
+    pose: np.ndarray  # (4, 4)
+    rows: np.ndarray  # (n, 4): x y z intensity
+    moving: np.ndarray  # (n,) bool
+
+
+def write_drive(folder: Path, sweeps: Iterable[Sweep]) -> None:
+    times, poses = [], []
+    for part in ("velodyne", "labels"):
+        (folder / part).mkdir(parents=True)
+    for index, (seconds, pose, rows, moving) in enumerate(sweeps):
+        rows.astype("<f4").tofile(folder / "velodyne" / f"{index:06}.bin")
+        labels = np.where(moving, MOVING, STATIC).astype("<u4")
+        labels.tofile(folder / "labels" / f"{index:06}.label")
+        times.append(seconds)
+        poses.append(pose[:3].ravel())
+    np.savetxt(folder / "poses.txt", poses)
+    np.savetxt(folder / "times.txt", times)
+    (folder / "calib.txt").write_text("Tr: 1 0 0 0 0 1 0 0 0 0 1 0\n")

@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from ros_pcc.errors import InputError
+from ros_pcc.ground import heights_above_ground
 from ros_pcc.objects.clusters import CAR, fits, label, with_loose_parts
-from ros_pcc.objects.ground import heights_above_ground
 from ros_pcc.scan import Scan
 
 BUS, TREE = (13.5, 3.5, 4.5), (6.0, 6.0, 10.0)

@@ -46,7 +46,7 @@ class ObjectNetwork(nn.Module):
 
 OBJECT_WEIGHTS = WeightsFormat[ObjectNetwork](
     "objects",
-    "1",
+    ("1",),
     lambda network: asdict(network.architecture),
     lambda sizes: ObjectNetwork(Architecture(**sizes)),
 )

@@ -3,6 +3,7 @@
 import signal
 import sys
 import time
+from collections import deque
 from contextlib import suppress
 
 import rclpy
@@ -23,10 +24,12 @@ from ros_pcc.ros.messages import cloud_message, odometry_message, transform_mess
 from ros_pcc.ros.newest import NewestWorker
 from ros_pcc.ros.object_process import ObjectProcess
 from ros_pcc.ros.object_service import ObjectService
-from ros_pcc.ros.parameters import Wiring, declare
+from ros_pcc.ros.parameters import Wiring, declare, follow_changes
 from ros_pcc.scan import DENSE_FIELDS
 
 NAME = "completion_node"
+REMEMBER_EVERY = 3  # of the scans that completion skips; all of them would slow it by too much
+MOST_REMEMBERED = 4  # between two completions
 
 
 class CompletionNode(Node):
@@ -41,6 +44,9 @@ class CompletionNode(Node):
         from ros_pcc.pipeline import Pipeline  # takes seconds, in which DDS finds the other nodes
 
         self.pipeline = Pipeline(config)
+        follow_changes(self, config, lambda changed: setattr(self.pipeline, "config", changed))
+        self.recent: deque[tuple[int, Registration]] = deque(maxlen=MOST_REMEMBERED)
+        self.scans = self.completed = 0  # how many have come, and which was the last completed
         object_process.wait_until_ready()
         self.objects = ObjectService(self, object_process, self.odom_frame)
         # Reliable publishers serve reliable and best-effort subscribers alike.
@@ -74,8 +80,11 @@ class CompletionNode(Node):
         self.publish_pose(header, registration)
         if self.echo.get_subscription_count():
             self.echo.publish(message)
+        self.scans += 1
+        if self.scans % REMEMBER_EVERY == 0:
+            self.recent.append((self.scans, registration))
         if self.dense.get_subscription_count():
-            self.worker.submit((header, registration))
+            self.worker.submit((header, self.scans, registration))
 
     def publish_pose(self, header: Header, registration: Registration) -> None:
         pose, velocity = registration.pose, registration.velocity
@@ -83,9 +92,13 @@ class CompletionNode(Node):
         if header.frame_id not in ("", self.odom_frame):
             self.transforms.publish(transform_message(header, self.odom_frame, pose))
 
-    def complete(self, job: tuple[Header, Registration]) -> None:
-        header, registration = job
+    def complete(self, job: tuple[Header, int, Registration]) -> None:
+        header, number, registration = job
+        last, self.completed = self.completed, number
         try:
+            for earlier, skipped in self.recent.copy():
+                if last < earlier < number:
+                    self.pipeline.remember(skipped)
             cloud = self.pipeline.complete(registration)
             self.dense.publish(cloud_message(header, cloud, DENSE_FIELDS))
         except Exception as error:  # out of memory, say: the next scan may well succeed

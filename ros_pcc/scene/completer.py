@@ -1,4 +1,4 @@
-"""PatchScene, from a scan to a dense cloud."""
+"""PatchScene, from a scan and the memory of earlier ones to a dense cloud."""
 
 import math
 
@@ -9,71 +9,110 @@ from torch import Tensor
 from ros_pcc.config import Preset
 from ros_pcc.scan import Scan
 from ros_pcc.scene.candidates import find_candidates
+from ros_pcc.scene.clearance import Clearance
 from ros_pcc.scene.condition import Condition
+from ros_pcc.scene.confidence import REMEMBERED
+from ros_pcc.scene.level import levelling
+from ros_pcc.scene.memory import Memory
 from ros_pcc.scene.network import SceneNetwork
-from ros_pcc.scene.patches import annular_layout, stand_on_ground
-from ros_pcc.scene.points import in_free_space, upsample
+from ros_pcc.scene.patches import annular_layout, in_order
+from ros_pcc.scene.points import upsample
+from ros_pcc.scene.ray_origin import ray_origin
+from ros_pcc.scene.rays import GUESSED_WIDTH, WIDTH, on_a_ray
 from ros_pcc.scene.sampler import sample
 from ros_pcc.scene.temporal_fusion import Density, Frame, TemporalFusion
 
-MOST_TILT = math.radians(5)  # between the sensor and the grid; training covers about this much
+MOST_TILT = math.radians(5)  # between the ground and the grid; training covers about this much
 
 
 class SceneCompleter:
-    """Completes scans in a grid fixed to the odometry frame, each guided by the one before."""
+    """Completes scans in a grid fixed to the odometry frame, each guided by the one before.
+
+    Inside, the *sensor's frame* has the scan's axes, and its origin where the rays start.
+    """
 
     def __init__(self, network: SceneNetwork, preset: Preset, seed: int) -> None:
         self.network, self.preset, self.seed = network.eval(), preset, int(seed)
         self.grid, self.device = network.grid, network.alpha_bar.device
         radius = preset.max_range / self.grid.block_size
         corners, _ = annular_layout(self.grid.patch_size, preset.overlap, radius)
-        self.layout = corners.to(self.device)
+        self.layout = in_order(corners, preset.order).to(self.device)
         self.forget()
 
     def forget(self) -> None:
+        self.memory = Memory(self.preset.max_range, self.device)
         self.previous: Frame | None = None
         self.grid_from_odometry: np.ndarray | None = None
+        self.mount = np.eye(4)  # the sensor's frame in the scan's
+        self.scans = self.completed = 0  # how many have come, and which was the last completed
 
     @torch.inference_mode()
-    def complete(self, scan: Scan, pose: np.ndarray) -> np.ndarray:
-        """Return (n, 5) rows of x, y, z, intensity and confidence: the scan, then what is added."""
-        measured = torch.tensor(scan.points, device=self.device)
-        added, confidence = self._generate(measured, self._place_in_grid(pose))
-        allowed = ~in_free_space(added, measured) & (added.norm(dim=1) < self.preset.max_range)
-        rows = torch.column_stack([added, torch.zeros_like(confidence), confidence])
-        own = np.column_stack([scan.points, scan.intensity, np.ones_like(scan.intensity)])
-        return np.concatenate([own, rows.index_select(0, allowed.nonzero()[:, 0]).cpu().numpy()])
-
-    def _place_in_grid(self, pose: np.ndarray) -> np.ndarray:
-        """Return the sensor's pose in the grid, which is levelled anew when the road has tilted."""
-        anchor = self.grid_from_odometry
-        if anchor is None or (anchor @ pose)[2, 2] < math.cos(MOST_TILT):
+    def remember(self, scan: Scan, pose: np.ndarray) -> tuple[Tensor, Clearance, Tensor]:
+        """Return the scan's rows and the remembered ones: x y z intensity in the sensor's frame."""
+        self.scans += 1
+        if self.scans in (1, 3):  # a driver's first scan may be partial
+            self.mount[:3, 3] = ray_origin(scan.points)
+        measured = torch.from_numpy(scan.rows_from(self.mount[:3, 3])).to(self.device)
+        clearance = Clearance(measured[:, :3])
+        if (past := self.memory.absorb(measured, clearance, pose @ self.mount)) is None:
             self.forget()
-            self.grid_from_odometry = anchor = np.linalg.inv(pose)
+            return self.remember(scan, pose)
+        return measured, clearance, past
+
+    @torch.inference_mode()
+    def complete(self, scan: Scan, pose: np.ndarray, min_confidence: float = 0.0) -> np.ndarray:
+        """Return (n, 5) rows of x, y, z, intensity and confidence: the scan, then what is added."""
+        measured, clearance, past = self.remember(scan, pose)
+        returns = measured[:, :3].contiguous()
+        in_grid = self._place_in_grid(scan, pose @ self.mount)
+        points, confidence = self._generate(returns, past[:, :3], in_grid)
+        generated = torch.column_stack([points, torch.zeros_like(confidence), confidence])
+        remembered = torch.nn.functional.pad(past, (0, 1), value=REMEMBERED)
+        added = torch.cat([remembered, generated])
+        width = GUESSED_WIDTH if self.mount[:3, 3].any() else WIDTH
+        allowed = ~on_a_ray(added[:, :3], returns, width)
+        allowed[len(past) :] &= ~clearance.sees_through(points)
+        added[:, :3] += added.new_tensor(self.mount[:3, 3])
+        allowed &= added[:, :3].norm(dim=1) < self.preset.max_range
+        allowed &= added[:, 4] >= min_confidence
+        own = np.column_stack([scan.points, scan.intensity, np.ones_like(scan.intensity)])
+        return np.concatenate([own, added.index_select(0, allowed.nonzero()[:, 0]).cpu().numpy()])
+
+    def _place_in_grid(self, scan: Scan, pose: np.ndarray) -> np.ndarray:
+        """Return the sensor's pose in the grid, levelled anew when the ground has tilted."""
+        anchor, level = self.grid_from_odometry, np.eye(4)
+        level[:3, :3] = levelling(scan.points)
+        if anchor is None or (anchor @ pose @ level.T)[2, 2] < math.cos(MOST_TILT):
+            self.previous = None
+            self.grid_from_odometry = anchor = level @ np.linalg.inv(pose)
         return anchor @ pose
 
-    def _generate(self, measured: Tensor, pose: np.ndarray) -> tuple[Tensor, Tensor]:
+    def _generate(self, returns: Tensor, past: Tensor, pose: np.ndarray) -> tuple[Tensor, Tensor]:
         """Return new points in the sensor's frame, and their confidence."""
         # Coordinates count from the sensor's block, so float32 holds them on a drive of any length.
         whole, fraction = np.divmod(pose[:3, 3] / self.grid.block_size, 1)
         origin = torch.tensor(whole, device=self.device).long()
-        rotation, sensor = measured.new_tensor(pose[:3, :3]), measured.new_tensor(fraction)
-        points = measured @ (rotation.T / self.grid.block_size) + sensor
+        rotation, sensor = returns.new_tensor(pose[:3, :3]), returns.new_tensor(fraction)
+        known = past if self.network.architecture.remembers else past[:0]
+        points, known = (p @ (rotation.T / self.grid.block_size) + sensor for p in (returns, known))
 
-        corners = stand_on_ground(points, self.layout, self.grid)
-        nearby = points[measured.norm(dim=1) < self.preset.max_range]
+        condition = Condition(points, known, sensor, self.grid)
+        corners = condition.on_ground(self.layout)
+        nearby = points[returns.norm(dim=1) < self.preset.max_range]
         if not len(corners) or not len(nearby):
-            return measured[:0], measured[:0, 0]
-        condition = Condition(points, sensor, self.grid)
+            return returns[:0], returns[:0, 0]
         candidates = find_candidates(self.network, condition, corners, self.preset)
 
         blocks, density = candidates.blocks + origin, Density(nearby.floor().long() + origin)
         previous, temporal = self.previous, None
-        if previous and len(previous.keys) and density.same_place_as(previous.density):
+        if previous and len(previous.keys) and self.preset.temporal_weight:
             temporal = TemporalFusion(previous, blocks, density, self.preset.temporal_weight)
         generator = torch.Generator(self.device).manual_seed(self.seed)
         predictions = sample(self.network, candidates, temporal, self.preset, generator)
         self.previous = Frame.of(blocks, candidates.central, predictions, density)
 
-        added, confidence = upsample(self.network, candidates, predictions[-1])
+        x_0, skipped, self.completed = predictions[-1], self.scans - self.completed > 1, self.scans
+        if temporal and not skipped:
+            x_0 = temporal.fade_in(x_0, generator)
+        added, confidence = upsample(self.network, candidates, x_0)
         return (added - sensor) @ (rotation * self.grid.block_size), confidence

@@ -1,36 +1,45 @@
-"""What the network is told about a patch: the scan in it, and where it lies."""
+"""What the network is told about a patch: the scan and the memory in it, and where it lies."""
 
 import torch
 from torch import Tensor
 
 from ros_pcc.scene.grid import VOXELS, Grid, voxel_in_block
-from ros_pcc.scene.patches import crop
+from ros_pcc.scene.patches import crop, stand_on_ground
 from ros_pcc.scene.range_image import RangeImage
 
 HEIGHT, VISIBILITY = VOXELS, VOXELS + 1  # channels after the eight voxels' occupancy
 SCAN_CHANNELS = VOXELS + 2
 POSITION_CHANNELS = 5
+REMEMBERED = 0.7  # a voxel that only earlier scans hit; one that this scan hits is 1
+GROUND_SAMPLE = 8  # one remembered point in so many helps to find the ground
 PIXEL_DEGREES = 0.6
 TRUNCATION = 6.0  # blocks along a ray
 FARTHEST_POSITION = 180.0  # blocks; patches beyond it are encoded as if they lay here
 
 
 class Condition:
-    """One scan, ready to be cut into patches. `sensor` is where its rays start."""
+    """A scan and `past` points, ready to be cut into patches. Its rays start at `sensor`."""
 
-    def __init__(self, points: Tensor, sensor: Tensor, grid: Grid) -> None:
-        self.points, self.sensor, self.grid = points, sensor, grid
+    def __init__(self, points: Tensor, past: Tensor, sensor: Tensor, grid: Grid) -> None:
+        self.points, self.past, self.sensor, self.grid = points, past, sensor, grid
         self.image = RangeImage(points - sensor, PIXEL_DEGREES, "amin")
+
+    def on_ground(self, corners: Tensor) -> Tensor:
+        return stand_on_ground(
+            torch.cat([self.points, self.past[::GROUND_SAMPLE]]), corners, self.grid
+        )
 
     def patches(self, corners: Tensor) -> tuple[Tensor, Tensor]:
         """Return the scan (p, x, y, z, SCAN_CHANNELS) and position (p, x, y, POSITION_CHANNELS)."""
         size, layers = self.grid.patch_size, self.grid.layers
         scan = self.points.new_zeros(len(corners), size, size, layers, SCAN_CHANNELS)
-        patch, blocks, within = crop(self.points, corners, self.grid)
-        first = self.grid.flat_index(patch, blocks) * SCAN_CHANNELS
         flat = scan.view(-1)
-        flat.index_fill_(0, first + voxel_in_block(within), 1.0)
-        flat.scatter_reduce_(0, first + HEIGHT, 2 * within[:, 2] - 1, "amax", include_self=False)
+        for points, value in ((self.past, REMEMBERED), (self.points, 1.0)):
+            patch, blocks, within = crop(points, corners, self.grid)
+            first = self.grid.flat_index(patch, blocks) * SCAN_CHANNELS
+            flat.index_fill_(0, first + voxel_in_block(within), value)
+            height = 2 * within[:, 2] - 1
+            flat.scatter_reduce_(0, first + HEIGHT, height, "amax", include_self=False)
 
         low = (corners + 0.5 - self.sensor)[:, None, None, None]  # (p, 1, 1, 1, 3)
         across = torch.arange(size, device=corners.device)

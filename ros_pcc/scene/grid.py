@@ -50,3 +50,9 @@ def pack_keys(cells: Tensor) -> Tensor:
     for axis in cells.unbind(-1):
         keys = keys << KEY_BITS | axis & (1 << KEY_BITS) - 1
     return keys
+
+
+def look_up(sorted_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+    """Return a row of `sorted_keys` for each key, and whether the key is really there."""
+    rows = torch.searchsorted(sorted_keys, keys).clamp_(max=len(sorted_keys) - 1)
+    return rows, sorted_keys[rows] == keys

@@ -31,6 +31,7 @@ class Architecture:
     block_features: int = 6
     candidate_features: int = 32
     timesteps: int = 1000
+    remembers: bool = True  # it was trained with past measurements in its input
 
 
 class Survey(NamedTuple):

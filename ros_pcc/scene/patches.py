@@ -27,6 +27,13 @@ def annular_layout(size: int, overlap: int, radius: float) -> tuple[Tensor, Tens
     return corners[order], (distance[order] / stride).long()
 
 
+def in_order(corners: Tensor, order: str) -> Tensor:
+    """Rearrange an annular layout: outward as it is, inward, or linear: row after row."""
+    if order == "linear":
+        return corners.unique(dim=0)
+    return {"outward": corners, "inward": corners.flip(0)}[order]
+
+
 def covers(points: Tensor, corners: Tensor, size: int) -> Tensor:
     """Return a (patches, points) mask of the points over each patch's square."""
     x, y = points[:, 0].contiguous(), points[:, 1].contiguous()

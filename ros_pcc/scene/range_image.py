@@ -7,19 +7,13 @@ from torch import Tensor
 
 
 class RangeImage:
-    """The nearest ("amin") or farthest ("amax") return in square pixels; 0 where there is none.
+    """The nearest ("amin") or farthest ("amax") return in square pixels; 0 where there is none."""
 
-    A ray also counts in the pixels within `spread` of its own.
-    """
-
-    def __init__(self, rays: Tensor, degrees: float, reduce: str, spread: int = 0) -> None:
+    def __init__(self, rays: Tensor, degrees: float, reduce: str) -> None:
         self.rows = round(180 / degrees)
         self.ranges = rays.new_zeros(2 * self.rows * (self.rows + 1))  # (azimuth * elevation,)
-        near = torch.arange(-spread, spread + 1, device=rays.device)
-        shifts = (near[:, None] * (self.rows + 1) + near).flatten()
-        pixels = (self.pixel(*rays.T.contiguous())[:, None] + shifts) % len(self.ranges)
-        lengths = rays.norm(dim=1).repeat_interleave(len(shifts))
-        self.ranges.scatter_reduce_(0, pixels.flatten(), lengths, reduce, include_self=False)
+        self.pixels, self.lengths = self.pixel(*rays.T.contiguous()), rays.norm(dim=1)
+        self.ranges.scatter_reduce_(0, self.pixels, self.lengths, reduce, include_self=False)
 
     def pixel(self, x: Tensor, y: Tensor, z: Tensor) -> Tensor:
         """Return the flat pixel of each direction; the coordinates broadcast."""

@@ -22,7 +22,7 @@ def sample(
     generator: torch.Generator,
 ) -> list[Tensor]:
     """Return each step's fused (n, 8) x_0. The last one is the scene."""
-    spatial = SpatialFusion(candidates.blocks)
+    spatial = SpatialFusion(candidates.blocks, preset.fusion)
     prior = candidates.description.prior + preset.bias
     description = candidates.description._replace(prior=prior)
 

@@ -8,18 +8,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ros_pcc.scene.grid import pack_keys
+from ros_pcc.scene.grid import look_up, pack_keys
 
 DENSITY_CELL = 4  # blocks
 DENSITY_FLOOR = 4.0  # points: cells that are both nearly empty agree
-PLACE_CELL = 3  # blocks
-SAME_PLACE = 0.5  # share of cells in common: 0.6 to 0.8 along a drive, 0.3 between two streets
-
-
-def look_up(sorted_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-    """Return a row of `sorted_keys` for each key, and whether the key is really there."""
-    rows = torch.searchsorted(sorted_keys, keys).clamp_(max=len(sorted_keys) - 1)
-    return rows, sorted_keys[rows] == keys
+FADE_IN = 0.05  # share of its voxels that a block shows in its first frame
 
 
 class Density:
@@ -27,11 +20,6 @@ class Density:
 
     def __init__(self, blocks: Tensor) -> None:
         self.keys, self.counts = self._cells(blocks).unique(return_counts=True)
-        self.occupied = pack_keys(blocks[::2] // PLACE_CELL).unique()
-
-    def same_place_as(self, other: "Density") -> bool:
-        """Say whether two scans fit together, which they do not when odometry is lost."""
-        return bool(look_up(other.occupied, self.occupied)[1].float().mean() >= SAME_PLACE)
 
     def at(self, blocks: Tensor) -> Tensor:
         rows, found = look_up(self.keys, self._cells(blocks))
@@ -69,10 +57,15 @@ class TemporalFusion:
 
     def __init__(self, previous: Frame, blocks: Tensor, density: Density, weight: float) -> None:
         self.previous = previous
-        self.rows, found = look_up(previous.keys, pack_keys(blocks))
+        self.rows, self.found = look_up(previous.keys, pack_keys(blocks))
         agreed = agreement(previous.density.at(blocks), density.at(blocks))
-        self.weights = (weight * agreed * found)[:, None]
+        self.weights = (weight * agreed * self.found)[:, None]
 
     def fuse(self, x_0: Tensor, step: int) -> Tensor:
         """Eq. 8: w * (the previous frame's x_0 at this step) + (1 - w) * x_0."""
         return x_0.lerp(self.previous.predictions[step].index_select(0, self.rows), self.weights)
+
+    def fade_in(self, x_0: Tensor, generator: torch.Generator) -> Tensor:
+        """Thin out the blocks that the previous frame did not rate: many last for only one."""
+        shown = torch.rand(x_0.shape, generator=generator, device=x_0.device) < FADE_IN
+        return torch.where(shown | self.found[:, None], x_0, -1)

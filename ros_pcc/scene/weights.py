@@ -14,7 +14,8 @@ def sizes_of(network: SceneNetwork) -> dict[str, Any]:
 
 def build(sizes: dict[str, Any]) -> SceneNetwork:
     layout = sizes["network"] | {key: tuple(sizes["network"][key]) for key in ("widths", "depths")}
+    layout.setdefault("remembers", False)  # version 1
     return SceneNetwork(Grid(**sizes["grid"]), Architecture(**layout))
 
 
-SCENE_WEIGHTS = WeightsFormat("scene", "1", sizes_of, build)
+SCENE_WEIGHTS = WeightsFormat("scene", ("1", "2"), sizes_of, build)

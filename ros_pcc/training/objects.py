@@ -14,6 +14,7 @@ from ros_pcc.objects.network import OBJECT_WEIGHTS, Architecture, ObjectNetwork,
 from ros_pcc.training.object_examples import ObjectBatch, ObjectExamples
 from ros_pcc.training.object_loss import WEIGHTS, draw, object_losses
 from ros_pcc.training.shape_store import ShapeStore
+from ros_pcc.training.team import Team
 from ros_pcc.training.trainer import Course, Recipe, train
 
 
@@ -52,7 +53,7 @@ def train_objects(
     output: Path,
     recipe: Recipe,
     variant: Variant,
-    device: str = "auto",
+    team: Team,
     workers: int = 0,
     compiled: bool = False,
 ) -> Path:
@@ -72,4 +73,4 @@ def train_objects(
         return ObjectExamples(store, names, known, recipe.batch_size, recipe.seed)
 
     course = course_for(sorted(set(names)), variant, compiled)
-    return train(course, examples, output, recipe, device, workers)
+    return train(course, examples, output, recipe, team, workers)

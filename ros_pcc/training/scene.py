@@ -1,40 +1,63 @@
-"""Trains PatchScene on drives."""
+"""Trains PatchScene on drives, bags or folders of scans."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import starmap, zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ros_pcc.io.kitti import Drive
+from ros_pcc.errors import InputError
 from ros_pcc.scene.grid import Grid
 from ros_pcc.scene.network import Architecture, SceneNetwork
 from ros_pcc.scene.weights import SCENE_WEIGHTS
-from ros_pcc.training.examples import Examples
+from ros_pcc.training.examples import Examples, Source
+from ros_pcc.training.inputs import drives_in
 from ros_pcc.training.loss import WEIGHTS, scene_losses
+from ros_pcc.training.team import Team
 from ros_pcc.training.trainer import Course, Recipe, train
 
-SCENE = Course(
-    SCENE_WEIGHTS,
-    untrained=lambda: SceneNetwork(Grid(), Architecture()),
-    losses=scene_losses,
-    loss_weights=WEIGHTS,
-    suits_muon=lambda weight: weight.ndim == 4,
-)
+
+@dataclass(frozen=True)
+class Syllabus:
+    """What is trained on, and from which weights."""
+
+    inputs: Sequence[Path]
+    shares: Sequence[float] = ()  # of the examples, one for each input
+    topic: str = ""
+    start: Path | None = None
+    max_range: float = 0.0
 
 
-def find_drives(folders: list[Path]) -> list[Drive]:
-    """Open each folder as a drive, or as a folder of drives."""
-    inner = [sorted(scans.parent for scans in folder.glob("*/velodyne")) for folder in folders]
-    return [Drive.open(d) for found, f in zip(inner, folders, strict=True) for d in found or [f]]
+def course_from(start: Path | None = None) -> Course[SceneNetwork]:
+    def untrained() -> SceneNetwork:
+        if start is None:
+            return SceneNetwork(Grid(), Architecture())
+        network, _ = SCENE_WEIGHTS.load(start)
+        network.architecture = replace(network.architecture, remembers=True)
+        return network
+
+    return Course(SCENE_WEIGHTS, untrained, scene_losses, WEIGHTS, lambda weight: weight.ndim == 4)
 
 
 def train_scene(
-    folders: list[Path], output: Path, recipe: Recipe, device: str = "auto", workers: int = 0
+    syllabus: Syllabus,
+    output: Path,
+    recipe: Recipe,
+    team: Team,
+    workers: int = 0,
 ) -> Path:
-    drives = find_drives(folders)
+    inputs, shares = syllabus.inputs, syllabus.shares
+    if shares and (len(shares) != len(inputs) or not sum(shares)):
+        raise InputError(f"shares: expected one for each of the {len(inputs)} inputs, not all 0")
     with ExitStack() as stack:
 
         def examples(network: SceneNetwork) -> Examples:
-            maps = stack.enter_context(TemporaryDirectory(prefix="maps-", dir=output))
-            return Examples(drives, Path(maps), network.grid, recipe.batch_size, recipe.seed)
+            with team.leader_first():
+                found = [drives_in(path, syllabus.topic, output / "drives") for path in inputs]
+            sources = list(starmap(Source, zip_longest(found, shares)))
+            maps = Path(stack.enter_context(TemporaryDirectory(prefix="maps-", dir=output)))
+            sizes = recipe.batch_size, recipe.seed, syllabus.max_range
+            return Examples(sources, maps, network, *sizes)
 
-        return train(SCENE, examples, output, recipe, device, workers)
+        return train(course_from(syllabus.start), examples, output, recipe, team, workers)

@@ -16,16 +16,14 @@ from ros_pcc.io.atomic import atomically
 from ros_pcc.io.shapes import read_mesh, sample_surface, with_triangles
 from ros_pcc.objects.box import Box
 from ros_pcc.objects.framing import INPUT_POINTS, spatial_order, spread_out
-from ros_pcc.objects.sizes import LONGEST_SIDE
+from ros_pcc.objects.sizes import life_size
 
 VERSION = 1
 SURFACE_POINTS = 4096
 FEWEST_POINTS = 5
-ANY_SIZE = (0.1, 4.0)  # metres
 ON_STREETS = ("bicycle", "bus", "car", "motorcycle", "person", "sign", "tree", "truck")
 VIEWS = {"car": 40, "person": 16}
 OTHER_VIEWS = 4
-CAR_SECTION = ((1.55, 1.35), (2.0, 1.85))  # least and greatest width and height, metres
 MESH_WEIGHT = 4  # a cloud has 1: its surface is a guess
 LIFE_SIZE_CAR_WEIGHT = 14  # a car that comes in metres is a real one, not an artist's
 
@@ -73,17 +71,6 @@ class ShapeStore:
 
     def view(self, index: int) -> np.ndarray:
         return self.seen[self.view_ends[index - 1] if index else 0 : self.view_ends[index]]
-
-
-def life_size(size: np.ndarray, category: str, random: np.random.Generator) -> np.ndarray:
-    """Return the factors that bring a box's sides to a likely size in metres."""
-    low, high = LONGEST_SIDE.get(category, ANY_SIZE)
-    if low <= size.max() <= high and category in LONGEST_SIDE:
-        return np.ones(3)
-    scaled = size / size.max() * low * (high / low) ** random.random()
-    if category == "car":
-        scaled[1:] = scaled[1:].clip(*CAR_SECTION)
-    return scaled / size
 
 
 def prepare(

@@ -13,9 +13,10 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from ros_pcc.device import choose_device, mixed_precision
+from ros_pcc.device import mixed_precision
 from ros_pcc.errors import InputError
 from ros_pcc.training.muon import Muon
+from ros_pcc.training.team import Team
 from ros_pcc.weights_file import Network, WeightsFormat
 
 WARM_UP_STEPS = 50
@@ -47,19 +48,34 @@ class Course(Generic[Network]):
     suits_muon: Callable[[Tensor], bool]  # AdamW takes the other weights
 
 
+class Lesson(torch.nn.Module, Generic[Network]):
+    """The losses as a forward pass, which is what DistributedDataParallel wraps."""
+
+    def __init__(self, course: Course[Network], network: Network) -> None:
+        super().__init__()
+        self.course, self.network = course, network
+
+    def forward(self, batch: Any, generator: torch.Generator) -> dict[str, Tensor]:
+        return self.course.losses(self.network, batch, generator)
+
+
 class Trainer(Generic[Network]):
     """A network and its optimisers, new or taken up from `checkpoint` if that exists."""
 
     def __init__(
-        self, course: Course[Network], checkpoint: Path, recipe: Recipe, device: torch.device
+        self, course: Course[Network], checkpoint: Path, recipe: Recipe, team: Team
     ) -> None:
-        self.course, self.checkpoint, self.recipe, self.device = course, checkpoint, recipe, device
+        self.course, self.checkpoint, self.recipe = course, checkpoint, recipe
+        self.team, self.device = team, team.device
         torch.manual_seed(recipe.seed)
         self.network, state = (
             course.format.load(checkpoint) if checkpoint.exists() else (course.untrained(), {})
         )
-        self.network.to(device)
+        self.network.to(self.device)
         self.step = int(state.pop("step", 0))
+        if not team.agrees_on(self.step):
+            raise InputError(f"{checkpoint}: differs between the machines; copy it to all of them")
+        self.lesson = team.share_gradients(Lesson(course, self.network))
         weights = list(self.network.parameters())
         self.optimisers = {
             "muon": Muon(
@@ -78,12 +94,18 @@ class Trainer(Generic[Network]):
         for name, optimiser in self.optimisers.items():
             optimiser.load_state_dict(saved[name])
 
+    def batches_left(self) -> range:
+        """Return the numbers of this process's batches: each in the team has its own."""
+        size = self.team.size
+        return range(self.step * size + self.team.rank, self.recipe.steps * size, size)
+
     def learn(self, batch: Any) -> dict[str, float]:
         """Take one step, and return its losses."""
-        generator = torch.Generator(self.device).manual_seed(self.recipe.seed + self.step)
+        seed = self.recipe.seed + self.batches_left().start
+        generator = torch.Generator(self.device).manual_seed(seed)
         batch = type(batch)(*(part.to(self.device) for part in batch))
         with mixed_precision(self.device):
-            losses = self.course.losses(self.network, batch, generator)
+            losses = self.lesson(batch, generator)
         self.network.zero_grad()
         weights = self.course.loss_weights
         torch.stack([weights[name] * loss for name, loss in losses.items()]).sum().backward()
@@ -96,6 +118,8 @@ class Trainer(Generic[Network]):
         return {name: loss.item() for name, loss in losses.items()}
 
     def save(self) -> None:
+        if self.team.rank:
+            return
         state = {
             f"{name}.{index}.{field}": value
             for name, optimiser in self.optimisers.items()
@@ -107,15 +131,14 @@ class Trainer(Generic[Network]):
 
     def run(self, examples: Dataset[Any], workers: int) -> None:
         """Learn up to the recipe's last step, with reports and checkpoints."""
-        steps = self.recipe.steps
-        sampler = range(self.step, steps)
+        steps, sampler, silent = self.recipe.steps, self.batches_left(), self.team.rank > 0
         loader = DataLoader(examples, batch_size=None, sampler=sampler, num_workers=workers)
         recent: dict[str, list[float]] = defaultdict(list)
         saved_at = time.monotonic()
-        for batch in tqdm(loader, "train", steps, initial=self.step, disable=None):
+        for batch in tqdm(loader, "train", steps, initial=self.step, disable=silent or None):
             for name, loss in self.learn(batch).items():
                 recent[name].append(loss)
-            if self.step % REPORT_STEPS == 0 or self.step == steps:
+            if not silent and (self.step % REPORT_STEPS == 0 or self.step == steps):
                 report = "  ".join(f"{name} {fmean(values):.4f}" for name, values in recent.items())
                 tqdm.write(f"step {self.step}/{steps}  {report}")
                 recent.clear()
@@ -130,15 +153,16 @@ def train(
     examples: Callable[[Network], Dataset[Any]],
     output: Path,
     recipe: Recipe,
-    device: str,
+    team: Team,
     workers: int,
 ) -> Path:
     """Train until `recipe.steps`, going on from the checkpoint in `output`. Return the weights."""
     weights = output / course.format.shipped.name
-    trainer = Trainer(course, output / "checkpoint.safetensors", recipe, choose_device(device))
+    trainer = Trainer(course, output / "checkpoint.safetensors", recipe, team)
     if weights.exists() and not trainer.checkpoint.exists():
         raise InputError(f"{weights}: exists with no checkpoint to resume; choose another folder")
     output.mkdir(parents=True, exist_ok=True)
     trainer.run(examples(trainer.network), workers)
-    course.format.save(weights, trainer.network)
+    if not team.rank:
+        course.format.save(weights, trainer.network)
     return weights

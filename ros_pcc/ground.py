@@ -14,10 +14,22 @@ BELOW = 8  # cells on a plane that it takes to outweigh one below it
 FLAT = 0.08  # metres between the lowest and the mean point of a cell of bare ground
 
 
-def lowest_plane(floor: np.ndarray) -> np.ndarray:
+def lowest_in_cells(points: np.ndarray, size: float) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """Return each point's cell, the row of each cell's lowest point, and the grid's shape."""
+    x, y, z = points.T
+    row, column = (((axis - axis.min()) / size).astype(np.intp) for axis in (x, y))
+    shape = [row.max() + 1, column.max() + 1]
+    cells = row * shape[1] + column
+    lowest = np.full(shape[0] * shape[1], np.inf, z.dtype)
+    np.minimum.at(lowest, cells, z)
+    floor = np.flatnonzero(z == lowest[cells])
+    return cells, floor[np.unique(cells[floor], return_index=True)[1]], shape
+
+
+def lowest_plane(floor: np.ndarray, near: float = NEAR) -> np.ndarray:
     """Return a, b, c of the z = ax + by + c with the most of `floor` on it and the least below."""
     rows, z = np.column_stack([floor[:, :2], np.ones(len(floor))]), floor[:, 2]
-    weights = 1 / (1 + (floor[:, :2] ** 2).sum(axis=1) / NEAR**2)
+    weights = 1 / (1 + (floor[:, :2] ** 2).sum(axis=1) / near**2)
     level = np.diag([0.01, 0.01, 0])  # keeps the plane level across points that lie in a line
 
     def fit(chosen: np.ndarray) -> np.ndarray:
@@ -35,15 +47,8 @@ def lowest_plane(floor: np.ndarray) -> np.ndarray:
 def heights_above_ground(points: np.ndarray) -> np.ndarray:
     """Measure (n, 3) points that lie within some tens of metres of the place, their origin."""
     x, y, z = points.T
-    row, column = (((axis - axis.min()) / CELL).astype(np.intp) for axis in (x, y))
-    shape = row.max() + 1, column.max() + 1
-    cells, size = row * shape[1] + column, shape[0] * shape[1]
-    lowest = np.full(size, np.inf, z.dtype)
-    np.minimum.at(lowest, cells, z)
-    floor = np.flatnonzero(z == lowest[cells])
-    seen, first = np.unique(cells[floor], return_index=True)
-    floor = floor[first]  # the lowest point of each cell that has one
-
+    cells, floor, shape = lowest_in_cells(points, CELL)
+    seen, size = cells[floor], shape[0] * shape[1]
     a, b, c = lowest_plane(points[floor]).tolist()
     heights = z - (a * x + b * y + c)
     mean = np.bincount(cells, heights)[seen] / np.bincount(cells)[seen]

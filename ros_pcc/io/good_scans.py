@@ -1,4 +1,4 @@
-"""Reads a recording for a verb: one bad scan does not lose the rest."""
+"""Reads a recording: one bad scan does not lose the rest."""
 
 import sys
 from collections.abc import Iterator

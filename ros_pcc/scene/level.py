@@ -1,0 +1,38 @@
+"""Which way is up, from the ground that a scan shows."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ros_pcc.ground import ON_PLANE, lowest_in_cells, lowest_plane
+
+SAMPLE = 15_000  # points, about
+REACH = 25.0  # metres
+CELL = 1.0
+NEAR = 10.0
+FEWEST_CELLS, LEAST_SHARE = 60, 0.3  # on a plane, for it to be the ground
+
+
+def sample_of(points: np.ndarray, count: int) -> np.ndarray:
+    """Draw at random: every n-th point of an organised cloud may lie on one beam."""
+    if len(points) <= count:
+        return points
+    return points.take(np.random.default_rng(0).choice(len(points), count, False, shuffle=False), 0)
+
+
+def floor_of(points: np.ndarray) -> np.ndarray:
+    """Return the lowest point of each cell near the origin."""
+    points = sample_of(points, SAMPLE)
+    points = points[abs(points).max(axis=1) < REACH]
+    return points[lowest_in_cells(points, CELL)[1]] if len(points) else points
+
+
+def levelling(points: np.ndarray) -> np.ndarray:
+    """Return the least (3, 3) turn that makes the ground level; none if too little is seen."""
+    floor = floor_of(points)
+    if len(floor) < FEWEST_CELLS:
+        return np.eye(3)
+    a, b, c = lowest_plane(floor, NEAR)
+    on_plane = abs(floor @ [-a, -b, 1] - c) < ON_PLANE
+    if on_plane.sum() < max(FEWEST_CELLS, LEAST_SHARE * len(floor)):
+        return np.eye(3)
+    return Rotation.align_vectors([[0, 0, 1]], [[-a, -b, 1]])[0].as_matrix()

@@ -1,0 +1,123 @@
+"""The memory of past scans, in a yard where a van can be driven about."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial import KDTree
+
+from ros_pcc import Config, Pipeline, Scan
+from ros_pcc.scan import transform
+from ros_pcc.scene import memory as memory_module
+from ros_pcc.scene.clearance import Clearance
+from ros_pcc.scene.memory import Memory
+from ros_pcc.simulation.lidar import Lidar
+from ros_pcc.simulation.solids import box, joined, moved
+from ros_pcc.simulation.views import Target
+
+YARD = [moved(box(120, 24, 12), 0, 0, -1.7), moved(box(0.2, 0.2, 4), 6, 5, -1.7)]
+RAYS = Lidar(columns=720).rays()
+
+
+def at(x):
+    pose = np.eye(4)
+    pose[0, 3] = x
+    return pose
+
+
+def look(x, van=None, rays=RAYS):
+    vans = [] if van is None else [moved(box(4, 2, 1.6), van, 0, -1.3)]
+    ranges, _ = Target(joined(YARD + vans)).cast(np.array([x, 0, 0]), rays)
+    return torch.tensor(np.column_stack([rays * ranges[:, None], np.full(len(rays), x)])).float()
+
+
+def absorb(memory, scan, pose):
+    return memory.absorb(scan, Clearance(scan[:, :3]), pose)
+
+
+@pytest.fixture
+def memory():
+    return Memory(50, torch.device("cpu"))
+
+
+@pytest.mark.parametrize("beams", [16, 32, 64, 128])
+def test_the_beam_spacing_is_found(beams):
+    scan = look(0, rays=Lidar(beams, -20, 20, columns=720).rays())
+    assert Clearance(scan[:, :3]).beam_spacing == pytest.approx(40 / (beams - 1), abs=0.15)
+
+
+def test_space_between_beams_is_clear_but_the_ground_and_what_is_hidden_are_not():
+    clearance = Clearance(look(0, van=10, rays=Lidar(16, -15, 15).rays())[:, :3])
+    air, behind_van, overhead = [5, 0, 0], [20, 0, -1], [2, 0, 5]
+    assert clearance.sees_through(torch.tensor([air, behind_van, overhead]).float()).tolist() == [
+        *(True, False, False)
+    ]
+    ground = torch.cartesian_prod(torch.arange(-50, -1, 0.1), *map(torch.tensor, ([0.5], [-1.68])))
+    assert not clearance.sees_through(ground).any()
+
+
+@pytest.mark.parametrize("start", [0, 31, 250_000])
+def test_points_stay_where_they_were_measured_with_their_intensity(memory, start):
+    scans = [look(x) for x in range(4)]
+    *_, past = (absorb(memory, scan, at(start + x)) for x, scan in enumerate(scans))
+    for x, scan in enumerate(scans[:3]):
+        rows = past[past[:, 3] == x, :3].numpy()
+        assert len(rows) > 5000
+        assert KDTree(transform(at(x - 3), scan[:, :3].numpy())).query(rows)[0].max() < 1e-4
+
+
+@pytest.mark.parametrize("beams", [16, 64])
+@pytest.mark.parametrize(("first", "step"), [(8, 1.5), (-9, 1)], ids=["leading", "following"])
+def test_a_van_leaves_no_trail_and_a_pole_stays(memory, first, step, beams):
+    rays, stacked = Lidar(beams, columns=720).rays(), []
+    for x in range(25):
+        scan = look(x, first + step * x, rays)
+        past = absorb(memory, scan, at(x))[:, :3].numpy()
+        stacked.append(transform(at(x - 24), scan[:, :3].numpy()))
+
+    def in_lane(points):
+        x, y, z = points.T
+        return len(np.unique(points[(abs(y) < 1.1) & (z > -1.4) & (x < 30)] // 0.1, axis=0))
+
+    assert in_lane(past) < 0.15 * in_lane(np.concatenate(stacked))
+    assert (np.hypot(past[:, 0] + 18, past[:, 1] - 5) < 0.2)[past[:, 2] > -1.4].sum() > 20
+
+
+def test_a_van_that_parks_is_remembered_in_the_end(memory):
+    absorb(memory, look(0), at(0))
+    counts = [
+        (absorb(memory, look(0, 12), at(0))[:, 0] - 10).abs().lt(0.01).sum() for _ in range(27)
+    ]
+    assert counts[-1] > counts[5] + 100
+
+
+def test_it_holds_only_what_is_in_range_and_never_over_its_limit(monkeypatch):
+    near, small = Memory(10, torch.device("cpu")), Memory(50, torch.device("cpu"))
+    sizes = [len(absorb(near, look(x), at(x))) for x in range(-40, 40, 2)]
+    assert max(sizes[25:]) < 1.1 * max(sizes[:20])
+    monkeypatch.setattr(memory_module, "MOST_POINTS", 20_000)
+    sizes = [len(absorb(small, look(x), at(x))) for x in range(5)]
+    assert 19_000 < max(sizes) <= 20_000
+
+
+def test_a_standing_vehicle_does_not_fill_space(scans):
+    pipeline, random = Pipeline(Config(max_range=12)), np.random.default_rng(0)
+    cells = []
+    for _ in range(24):
+        points = scans[0].points
+        noisy = points + points / np.linalg.norm(points, axis=1)[:, None] * random.normal(
+            0, 0.015, (len(points), 1)
+        )
+        cloud = pipeline.process(noisy).cloud
+        cells.append(len(np.unique(cloud[cloud[:, 4] < 1, :3] // 0.5, axis=0)))
+    assert cells[-1] < 1.03 * cells[11]
+
+
+def test_streaming_adds_earlier_measurements_below_full_confidence(scans):
+    pipeline = Pipeline(Config(max_range=20))
+    first = Scan.from_points(scans[0].points, np.full(len(scans[0].points), 7))
+    pipeline.remember(pipeline.odometry.register(first))
+    result = pipeline.process(scans[1])
+    remembered = result.cloud[result.cloud[:, 4] == np.float32(0.99)]
+    assert len(remembered) > 5000
+    assert (remembered[:, 3] == 7).all()
+    assert KDTree(first.points).query(transform(result.pose, remembered[:, :3]))[0].max() < 1e-4
