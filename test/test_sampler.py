@@ -21,6 +21,7 @@ from ros_pcc.scene.points import upsample
 from ros_pcc.scene.sampler import sample
 
 NEAR = replace(PRESETS["balanced"], max_range=15.0)
+ORIGIN = torch.tensor([1, -6, 0])
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def patches(network, scans):
 
 @pytest.fixture(scope="module")
 def candidates(network, patches):
-    return find_candidates(network, *patches, NEAR)
+    return find_candidates(network, *patches, ORIGIN, NEAR)
 
 
 def test_eq_3_predicts_x_0_from_x_t_and_t(network, candidates):
@@ -57,7 +58,7 @@ def test_eq_3_depends_on_the_scan_and_on_the_patchs_position(network, patches):
 
 def test_a_stencil_names_true_neighbours_across_batches(network, patches, monkeypatch):
     monkeypatch.setitem(candidates_module.PATCHES_AT_ONCE, "cpu", 1)
-    blocks, _, description = find_candidates(network, *patches, NEAR)
+    blocks, *_, description = find_candidates(network, *patches, ORIGIN, NEAR)
     row, side = description.stencil.nonzero(as_tuple=True)
     step = blocks[description.stencil[row, side] - 1] - blocks[row]
     at_edge = (step == 0).all(dim=1)
@@ -74,11 +75,19 @@ def test_the_paper_preset_takes_ten_steps_to_a_binary_scene(network, candidates)
 def test_upsampling_puts_two_points_in_each_occupied_voxel_once(network, candidates):
     x_0 = torch.full_like(candidates.description.prior, -1)
     x_0[:, 5] = 1
-    points, _ = upsample(network, candidates, x_0)
+    points, _ = upsample(network, candidates._replace(outline=x_0[:, 0] > 0), x_0)
     blocks, counts = points.floor().unique(dim=0, return_counts=True)
     assert len(blocks) == candidates.central.sum() < len(x_0)
     assert (counts == 2).all()
     assert (voxel_in_block(points) == 5).all()
+
+
+def test_the_outline_is_one_voxel_in_each_column_of_a_lattice_that_is_fixed(network, candidates):
+    points, _ = upsample(network, candidates, torch.full_like(candidates.description.prior, -1))
+    columns, counts = (points.floor().long() + ORIGIN)[:, :2].unique(dim=0, return_counts=True)
+    assert len(columns) > 200
+    assert (columns % 4 == 0).all()
+    assert (counts == 2).all()
 
 
 def added(cloud):

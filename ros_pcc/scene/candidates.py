@@ -1,6 +1,9 @@
 """The blocks that may hold a surface. Only they are diffused; all others are empty.
 
 A block in an overlap is a candidate once for each patch that proposes it. Those rows are *twins*.
+
+The *outline* carries surfaces on into places that are too doubtful to fill: the likeliest block of
+each column in a sparse lattice.
 """
 
 import math
@@ -15,6 +18,7 @@ from ros_pcc.scene.condition import Condition
 from ros_pcc.scene.network import Description, SceneNetwork
 
 PATCHES_AT_ONCE = {"cpu": 4, "cuda": 64}  # a CPU is fastest while a batch fits its cache
+OUTLINE_SPACING = 4  # blocks
 
 
 class Candidates(NamedTuple):
@@ -22,13 +26,28 @@ class Candidates(NamedTuple):
 
     blocks: Tensor  # (n, 3) in the grid
     central: Tensor  # (n,) bool: no patch has its centre nearer to this block than this row's
+    outline: Tensor  # (n,) bool
     description: Description
 
 
+def find_outline(logits: Tensor, corners: Tensor, chance: float) -> Tensor:
+    """Mark blocks in (p, x, y, z). The lattice is fixed to the grid that `corners` are in."""
+    across = torch.arange(logits.shape[1], device=logits.device)
+    x, y = ((corners[:, axis, None] + across) % OUTLINE_SPACING == 0 for axis in (0, 1))
+    columns = (x[:, :, None] & y[:, None]).nonzero(as_tuple=True)
+    best, layer = logits[columns].max(dim=1)
+    outline = torch.zeros_like(logits, dtype=torch.bool)
+    outline[(*columns, layer)] = best.sigmoid() > chance
+    return outline
+
+
 def find_candidates(
-    network: SceneNetwork, condition: Condition, corners: Tensor, preset: Preset
+    network: SceneNetwork, condition: Condition, corners: Tensor, origin: Tensor, preset: Preset
 ) -> Candidates:
-    """Run the heavy part of the network on the patches with these (p, 3) corners."""
+    """Run the heavy part of the network on the patches with these (p, 3) corners.
+
+    They, like the result's blocks, count from the block `origin` of the grid.
+    """
     threshold = math.log(preset.candidate_chance / (1 - preset.candidate_chance))
     margin = preset.overlap // 2
     parts, rows = [], 0
@@ -37,13 +56,15 @@ def find_candidates(
         with mixed_precision(corners.device):
             survey = network.survey(scan, position)
         # In float32: for each new number of rows, a CPU compiles and keeps a bfloat16 kernel.
-        chosen = (survey.logits > threshold).nonzero()  # (n, 4)
+        outline = find_outline(survey.logits, batch + origin, preset.outline_chance)
+        chosen = ((survey.logits > threshold) | outline).nonzero()  # (n, 4)
         patch, blocks = chosen[:, 0], chosen[:, 1:]
         features, prior, stencil = network.describe(scan, survey, patch, blocks)
         across = blocks[:, :2]
         central = ((across >= margin) & (across < network.grid.patch_size - margin)).all(dim=1)
         stencil = torch.where(stencil > 0, stencil + rows, 0)
-        parts.append((blocks + batch[patch], central, features, prior, stencil))
+        marks = outline[chosen.unbind(1)]
+        parts.append((blocks + batch[patch], central, marks, features, prior, stencil))
         rows += len(patch)
-    blocks, central, *described = map(torch.cat, zip(*parts, strict=True))
-    return Candidates(blocks, central, Description(*described))
+    blocks, central, outline, *described = map(torch.cat, zip(*parts, strict=True))
+    return Candidates(blocks, central, outline, Description(*described))

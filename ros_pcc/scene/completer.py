@@ -101,7 +101,7 @@ class SceneCompleter:
         nearby = points[returns.norm(dim=1) < self.preset.max_range]
         if not len(corners) or not len(nearby):
             return returns[:0], returns[:0, 0]
-        candidates = find_candidates(self.network, condition, corners, self.preset)
+        candidates = find_candidates(self.network, condition, corners, origin, self.preset)
 
         blocks, density = candidates.blocks + origin, Density(nearby.floor().long() + origin)
         previous, temporal = self.previous, None

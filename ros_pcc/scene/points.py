@@ -11,7 +11,9 @@ from ros_pcc.scene.network import SceneNetwork
 
 def upsample(network: SceneNetwork, candidates: Candidates, x_0: Tensor) -> tuple[Tensor, Tensor]:
     """Return two points for each occupied voxel, and their confidence."""
-    occupied = (x_0 > 0) & candidates.central[:, None]  # (n, 8)
+    occupied, outline = x_0 > 0, candidates.outline.nonzero()[:, 0]  # (n, 8), and rows
+    occupied[outline, candidates.description.prior[outline].argmax(dim=1)] = True
+    occupied &= candidates.central[:, None]
     used = occupied.any(dim=1).nonzero()[:, 0]
     features = candidates.description.features
     offsets = network.place(features.index_select(0, used)).flatten(0, 1)  # (used * 8, 2, 3)
