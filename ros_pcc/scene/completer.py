@@ -40,11 +40,14 @@ class SceneCompleter:
         self.forget()
 
     def forget(self) -> None:
+        self.mount = np.eye(4)  # the sensor's frame in the scan's
+        self.scans = self.completed = 0  # how many have come, and which was the last completed
+        self._forget_the_place()
+
+    def _forget_the_place(self) -> None:
         self.memory = Memory(self.preset.max_range, self.device)
         self.previous: Frame | None = None
         self.grid_from_odometry: np.ndarray | None = None
-        self.mount = np.eye(4)  # the sensor's frame in the scan's
-        self.scans = self.completed = 0  # how many have come, and which was the last completed
 
     @torch.inference_mode()
     def remember(self, scan: Scan, pose: np.ndarray) -> tuple[Tensor, Clearance, Tensor]:
@@ -54,9 +57,8 @@ class SceneCompleter:
             self.mount[:3, 3] = ray_origin(scan.points)
         measured = torch.from_numpy(scan.rows_from(self.mount[:3, 3])).to(self.device)
         clearance = Clearance(measured[:, :3])
-        if (past := self.memory.absorb(measured, clearance, pose @ self.mount)) is None:
-            self.forget()
-            return self.remember(scan, pose)
+        while (past := self.memory.absorb(measured, clearance, pose @ self.mount)) is None:
+            self._forget_the_place()
         return measured, clearance, past
 
     @torch.inference_mode()
@@ -81,7 +83,10 @@ class SceneCompleter:
     def _place_in_grid(self, scan: Scan, pose: np.ndarray) -> np.ndarray:
         """Return the sensor's pose in the grid, levelled anew when the ground has tilted."""
         anchor, level = self.grid_from_odometry, np.eye(4)
-        level[:3, :3] = levelling(scan.points)
+        if (turn := levelling(scan.points)) is not None:
+            level[:3, :3] = turn
+        elif anchor is not None:
+            return anchor @ pose
         if anchor is None or (anchor @ pose @ level.T)[2, 2] < math.cos(MOST_TILT):
             self.previous = None
             self.grid_from_odometry = anchor = level @ np.linalg.inv(pose)

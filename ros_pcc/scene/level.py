@@ -26,13 +26,13 @@ def floor_of(points: np.ndarray) -> np.ndarray:
     return points[lowest_in_cells(points, CELL)[1]] if len(points) else points
 
 
-def levelling(points: np.ndarray) -> np.ndarray:
-    """Return the least (3, 3) turn that makes the ground level; none if too little is seen."""
+def levelling(points: np.ndarray) -> np.ndarray | None:
+    """Return the least (3, 3) turn that makes the ground level, if enough of it is seen."""
     floor = floor_of(points)
     if len(floor) < FEWEST_CELLS:
-        return np.eye(3)
+        return None
     a, b, c = lowest_plane(floor, NEAR)
     on_plane = abs(floor @ [-a, -b, 1] - c) < ON_PLANE
     if on_plane.sum() < max(FEWEST_CELLS, LEAST_SHARE * len(floor)):
-        return np.eye(3)
+        return None
     return Rotation.align_vectors([[0, 0, 1]], [[-a, -b, 1]])[0].as_matrix()

@@ -66,6 +66,7 @@ class Examples(Dataset[Batch]):
             for drive in drives:
                 maps = build_maps(drive, folder / str(len(self.scans)))
                 level = levelling(read_scan(drive.scans[len(drive.scans) // 2]).points)
+                level = np.eye(3) if level is None else level
                 self.scans += [(drive, maps, level, index) for index in range(len(drive.scans))]
             road = np.concatenate([scan_weights(drive.poses) for drive in drives])
             weights.append(road if share is None else road * share / road.sum())
