@@ -11,9 +11,11 @@ from kiss_icp.kiss_icp import KissICP
 from scipy.spatial.transform import Rotation
 
 from ros_pcc.errors import InputError
-from ros_pcc.scan import Scan, transform
+from ros_pcc.scan import Scan, motion, transform
 
 VOXEL = 1.0  # metres; half of that takes four times as long, for almost no gain
+FINEST_VOXEL = 0.3  # for the scan in a small room, where coarse ones leave too few points to follow
+VOXELS_IN_RANGE = 20
 USUAL_PERIOD = 0.1  # seconds between scans that have no stamps
 SHORTEST_PERIOD = 0.01
 LONGEST_GAP = 2.0  # seconds
@@ -28,14 +30,6 @@ class Registration:
     pose: np.ndarray  # (4, 4), the sensor in the frame of the track's first scan
     velocity: np.ndarray  # (6,) m/s, then rad/s, in the sensor's frame
     track: int
-
-
-def motion(velocity: np.ndarray, seconds: float) -> np.ndarray:
-    """Return the (4, 4) pose that the sensor reaches in `seconds`."""
-    pose = np.eye(4)
-    pose[:3, :3] = Rotation.from_rotvec(seconds * velocity[3:]).as_matrix()
-    pose[:3, 3] = seconds * velocity[:3]
-    return pose
 
 
 def deskew(points: np.ndarray, times: np.ndarray, velocity: np.ndarray) -> np.ndarray:
@@ -86,6 +80,8 @@ class Odometry:
         points = scan.points.astype(np.float64)
         if sweep and scan.times is not None:
             points = deskew(points, scan.times - middle, self.velocity)
+        reach = np.quantile(np.linalg.norm(points[::11], axis=1), 0.95)
+        self.kiss.config.mapping.voxel_size = np.clip(reach / VOXELS_IN_RANGE, FINEST_VOXEL, VOXEL)
         self.kiss.last_delta = motion(self.velocity, period)  # spans lost scans too
         self.kiss.register_frame(points, np.empty(0))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from ros_pcc.errors import InputError, blamed_on
 
@@ -67,3 +68,11 @@ class Scan:
 def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Apply a 4 x 4 pose to (n, 3) points."""
     return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def motion(velocity: np.ndarray, seconds: float) -> np.ndarray:
+    """Return the (4, 4) pose that the sensor reaches in `seconds`."""
+    pose = np.eye(4)
+    pose[:3, :3] = Rotation.from_rotvec(seconds * velocity[3:]).as_matrix()
+    pose[:3, 3] = seconds * velocity[:3]
+    return pose

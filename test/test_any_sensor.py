@@ -68,7 +68,7 @@ def test_a_real_drive_in_a_vehicles_frame_is_completed_as_in_its_own(kitti):
         *_, last = (pipeline.process(transform(pose, scan.points)).cloud for scan in scans)
         clouds.append(transform(np.linalg.inv(pose), last[last[:, 4] < 1, :3]))
     assert np.mean(KDTree(clouds[0]).query(clouds[1][::10])[0] < 0.2) > 0.9
-    assert len(clouds[1]) == pytest.approx(len(clouds[0]), rel=0.1)
+    assert len(clouds[1]) > 0.75 * len(clouds[0])  # rays count as wider there
     lasers = np.array([0, 0, 0.2])  # an HDL-64E's lie this far above its frame
     assert share_in_free_space(clouds[1] - lasers, scans[-1].points - lasers) < 0.002
 
@@ -76,3 +76,7 @@ def test_a_real_drive_in_a_vehicles_frame_is_completed_as_in_its_own(kitti):
 def test_clouds_in_their_sensors_frame_are_left_there(shared_data):
     paths = [p for p in (shared_data / "sensors").iterdir() if p.suffix in (".pcd", ".bin")]
     assert [ray_origin(read_scan(path).points).tolist() for path in paths] == [[0, 0, 0]] * 5
+    on_a_desk = read_scan(shared_data / "sensors" / "hesai_xt32.pcd").points
+    for x, y in ((1, 0), (0, 1), (-1, 0)):
+        wedge = on_a_desk[on_a_desk @ [x, y, 0] > np.linalg.norm(on_a_desk, axis=1) / 2]
+        assert not ray_origin(wedge).any()

@@ -73,14 +73,14 @@ def test_every_fourth_beam_of_a_real_scan_is_sixteen_whole_turns(kitti):
 
 
 def printed(capsys, *arguments):
-    assert main(["evaluate", *map(str, arguments), "--max-range=12"]) == 0
+    assert main(["evaluate", *map(str, arguments)]) == 0
     lines = capsys.readouterr().out.splitlines()[1:]
     rows = (re.split(r" {2,}", line.strip()) for line in lines)
     return {name: list(map(float, figures)) for name, *figures in rows}
 
 
 def test_the_ablations_differ_from_the_preset_only_where_they_should(street, capsys):
-    rows = printed(capsys, "ablations", street, "--compare", SCENE_WEIGHTS.shipped)
+    rows = printed(capsys, "ablations", street, "--max-range=12", "--compare", SCENE_WEIGHTS.shipped)
     assert rows["the preset"] == rows["4 steps"] == rows[str(SCENE_WEIGHTS.shipped)]
     assert rows["the preset"] != rows["one pass, no diffusion"]
     assert rows["streaming, temporal fusion off"] != rows["streaming, temporal fusion on"]

@@ -6,7 +6,7 @@ import torch
 from scipy.spatial import KDTree
 
 from ros_pcc import Config, Pipeline, Scan
-from ros_pcc.scan import transform
+from ros_pcc.scan import motion, transform
 from ros_pcc.scene import memory as memory_module
 from ros_pcc.scene.clearance import Clearance
 from ros_pcc.scene.memory import Memory
@@ -62,7 +62,7 @@ def test_points_stay_where_they_were_measured_with_their_intensity(memory, start
     for x, scan in enumerate(scans[:3]):
         rows = past[past[:, 3] == x, :3].numpy()
         assert len(rows) > 5000
-        assert KDTree(transform(at(x - 3), scan[:, :3].numpy())).query(rows)[0].max() < 1e-4
+        assert KDTree(transform(at(x - 3), scan[:, :3].numpy())).query(rows)[0].max() < 0.01
 
 
 @pytest.mark.parametrize("beams", [16, 64])
@@ -80,6 +80,20 @@ def test_a_van_leaves_no_trail_and_a_pole_stays(memory, first, step, beams):
 
     assert in_lane(past) < 0.15 * in_lane(np.concatenate(stacked))
     assert (np.hypot(past[:, 0] + 18, past[:, 1] - 5) < 0.2)[past[:, 2] > -1.4].sum() > 20
+
+
+def test_an_error_in_the_pose_is_taken_out(memory):
+    absorb(memory, look(0, 10), at(0))
+    error = motion(np.array([0.04, -0.03, 0.03, 0.002, -0.002, 0.001]), 1)
+    absorb(memory, look(1, 10), at(1) @ error)
+    np.testing.assert_allclose((memory.drift @ at(1) @ error)[:3, :3], np.eye(3), atol=3e-4)
+    np.testing.assert_allclose((memory.drift @ at(1) @ error)[:3, 3], [1, 0, 0], atol=0.01)
+
+
+def test_a_van_that_leaves_a_narrow_view_is_not_taken_for_another_place(memory):
+    rays = Lidar(lowest=-12, field_of_view=30).rays()
+    absorb(memory, look(0, 6, rays), at(0))
+    assert absorb(memory, look(0, 9, rays), at(0)) is not None
 
 
 def test_a_van_that_parks_is_remembered_in_the_end(memory):
@@ -120,4 +134,4 @@ def test_streaming_adds_earlier_measurements_below_full_confidence(scans):
     remembered = result.cloud[result.cloud[:, 4] == np.float32(0.99)]
     assert len(remembered) > 5000
     assert (remembered[:, 3] == 7).all()
-    assert KDTree(first.points).query(transform(result.pose, remembered[:, :3]))[0].max() < 1e-4
+    assert KDTree(first.points).query(transform(result.pose, remembered[:, :3]))[0].max() < 0.2

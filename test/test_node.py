@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from PIL import Image
 from promises import assert_promises
-from scipy.spatial import KDTree
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 from rcl_interfaces.srv import SetParameters
@@ -24,7 +23,7 @@ from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.kitti import Drive
 from ros_pcc.io.pointcloud2 import stamp_of
 from ros_pcc.ros.demo import running
-from ros_pcc.scan import Scan, transform
+from ros_pcc.scan import Scan
 
 
 @pytest.fixture
@@ -64,9 +63,9 @@ def test_a_burst_gives_every_pose_and_the_newest_cloud(robot, scans):
     assert_promises(rows_of(robot.dense[-1]), scans[-1])
 
     rows = rows_of(robot.dense[-1])
-    remembered = transform(pose_of(robot.poses[-1]), rows[rows[:, 4] == np.float32(0.99), :3])
-    third = KDTree(transform(pose_of(robot.poses[2]), scans[2].points))
-    assert (third.query(remembered)[0] < 1e-3).sum() > 3000  # whether it was completed or skipped
+    remembered = rows[rows[:, 4] == np.float32(0.99), 3]
+    only_third = np.setdiff1d(scans[2].intensity, [*scans[0].intensity, *scans[1].intensity])
+    assert np.isin(remembered, only_third).sum() > 500  # whether it was completed or skipped
 
     odometry, (link,) = robot.poses[-1], robot.transforms[-1].transforms
     assert (odometry.header.frame_id, odometry.child_frame_id) == ("pcc_odom", "velodyne")

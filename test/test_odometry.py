@@ -5,6 +5,10 @@ from ros_pcc import InputError, Scan
 from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.kitti import Drive
 from ros_pcc.odometry import Odometry, deskew
+from ros_pcc.simulation.drive import sweeps
+from ros_pcc.simulation.lidar import Lidar
+from ros_pcc.simulation.props import Props
+from ros_pcc.simulation.rooms import rooms
 
 
 def test_the_sensor_is_followed(scans):
@@ -12,6 +16,14 @@ def test_the_sensor_is_followed(scans):
     *_, before, after = map(odometry.register, scans)
     np.testing.assert_allclose((after.pose - before.pose)[:3, 3], [0.8, 0, 0], atol=0.1)
     np.testing.assert_allclose(after.velocity, [8, 0, 0, 0, 0, 0], atol=1)
+
+
+def test_a_walk_through_small_rooms_is_followed():
+    random, odometry = np.random.default_rng(0), Odometry()
+    place = rooms(10, Props(None), random)
+    walk = sweeps(place, Lidar(16, -15, 15, height=0.6, columns=1200), 30, 1.0, random)
+    *_, last = (odometry.register(Scan.from_points(sweep.rows)) for sweep in walk)
+    assert last.pose[0, 3] == pytest.approx(2.9, abs=0.5)
 
 
 def test_lost_scans_do_not_lose_a_real_drive(kitti):

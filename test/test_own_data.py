@@ -10,7 +10,7 @@ import torch
 
 from ros_pcc import Config, Pipeline
 from ros_pcc.cli.main import main
-from ros_pcc.io.kitti import Drive, read_bin
+from ros_pcc.io.kitti import Drive, read_bin, read_stamps
 from ros_pcc.scene.weights import SCENE_WEIGHTS
 from ros_pcc.training.examples import Examples, Source
 from ros_pcc.training.inputs import drives_in
@@ -73,11 +73,31 @@ def test_a_break_in_the_stamps_parts_a_recording(street, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [([], "moves less than 3 m"), (["--shares", "1", "2"], "shares"), (["--from=x"], "no such")],
+    [([], "hardly moves"), (["--shares", "1", "2"], "shares"), (["--from=x"], "no such")],
 )
 def test_what_cannot_be_trained_on_is_refused(street, tmp_path, capsys, options, cause):
     assert train(Drive.open(street).scans[0], tmp_path, *options) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_a_run_is_resumed_only_as_it_began(street, tmp_path, capsys):
+    assert train(street, tmp_path, "--from=shipped", "--steps=1") == 0
+    assert train(street, tmp_path, "--steps=2") == 1
+    assert "began from other weights" in capsys.readouterr().err
+
+
+def test_stops_are_cut_out_and_more_scans_are_noticed(street, tmp_path):
+    paths, counts = Drive.open(street).scans, []
+    for name, order in {"moving": [0] * 25 + [1, 2, 3, 4, 5], "standing": [0, 0]}.items():
+        (folder := tmp_path / name / "velodyne").mkdir(parents=True)
+        for number, index in enumerate(order):
+            shutil.copy(paths[index], folder / f"{number}.bin")
+    for _ in range(2):
+        (drive,) = drives_in(tmp_path, "", tmp_path / "drives")
+        assert np.diff(read_stamps(drive.scans)).max() <= 0.5e9
+        counts.append(len(drive.scans))
+        (tmp_path / "moving" / "velodyne" / "29.bin").unlink(missing_ok=True)
+    assert counts == [6, 5]
 
 
 def test_two_processes_under_torchrun_average_their_own_gradients(street, tmp_path):

@@ -85,8 +85,8 @@ def test_upsampling_puts_two_points_in_each_occupied_voxel_once(network, candida
 def test_the_outline_is_one_voxel_in_each_column_of_a_lattice_that_is_fixed(network, candidates):
     points, _ = upsample(network, candidates, torch.full_like(candidates.description.prior, -1))
     columns, counts = (points.floor().long() + ORIGIN)[:, :2].unique(dim=0, return_counts=True)
-    assert len(columns) > 200
-    assert (columns % 4 == 0).all()
+    assert len(columns) > 50
+    assert (columns % 8 == 0).all()
     assert (counts == 2).all()
 
 

@@ -53,17 +53,21 @@ class Trail:
 def evaluate_steadiness(folder: Path, config: Config, every: int) -> Table:
     """Compare each scored scan's output with the next scan's, and count its points in trails."""
     with Trial.open(folder, every) as trial:
-        firsts = [index for index in trial.scored if index + 1 < len(trial.drive.scans)]
+        tracks = [found.track for _, found in trial.registered(len(trial.drive.scans) - 1)]
+        firsts = [
+            index for index in trial.scored if tracks[index + 1 : index + 2] == [tracks[index]]
+        ]
         if not firsts:
-            raise InputError(f"{folder}: one scan has no neighbour to compare with")
+            raise InputError(f"{folder}: no scored scan has a next one to compare with")
         wanted = {index + ahead for index in firsts for ahead in (0, 1)}
         unfused = Pipeline(config, replace(config.sampling, temporal_weight=0))
         methods = {
             "past scans stacked": trial.stacked(wanted),
             "ros_pcc, single scan": trial.alone(Pipeline(config), wanted),
-            "ros_pcc, no temporal fusion": trial.streaming(unfused, wanted),
-            "ros_pcc, streaming": trial.streaming(Pipeline(config), wanted),
         }
+        if not config.single_scan:
+            methods["ros_pcc, no temporal fusion"] = trial.streaming(unfused, wanted)
+            methods["ros_pcc, streaming"] = trial.streaming(Pipeline(config), wanted)
         errors: dict[str, list[list[float]]] = {name: [] for name in methods}
         trails = dict.fromkeys(methods, 0)
         before: dict[str, np.ndarray] = {}

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -77,8 +78,9 @@ class Trial:
             yield index, replace(self.registrations[index], scan=scan)
 
     def stacked(self, wanted: Collection[int]) -> Clouds:
-        stack = TileMap(self.folder / "stack", STACK_VOXEL)
+        stacks = cache(lambda track: TileMap(self.folder / f"stack {track}", STACK_VOXEL))
         for index, registration in self.registered(max(wanted)):
+            stack = stacks(registration.track)
             stack.add(transform(registration.pose, beyond_vehicle(registration.scan.points)), index)
             if index in wanted:
                 yield first_in_voxels(seen_from(stack, registration.pose), MAP_VOXEL)

@@ -13,6 +13,7 @@ from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.scan import check_size
 
 SCAN_FOLDERS = ("velodyne", "velodyne_points/data", "data")  # odometry, raw, raw one level down
+DRIVE_PARTS = ("velodyne", "labels", "poses.txt", "calib.txt")
 TIMES_FILES = ("times.txt", "timestamps.txt")  # odometry, raw
 STATIC, MOVING = 99, 259  # SemanticKITTI's labels for other objects
 PERIOD = 100_000_000  # nanoseconds between scans that come with no times
@@ -95,7 +96,7 @@ class Drive:
 
     @classmethod
     def open(cls, folder: Path) -> "Drive":
-        for part in ("velodyne", "labels", "poses.txt", "calib.txt"):
+        for part in DRIVE_PARTS:
             if not (folder / part).exists():
                 raise InputError(f"{folder}: not a SemanticKITTI sequence: it has no {part}")
         scans = in_natural_order(list((folder / "velodyne").glob("[!.]*.bin")))

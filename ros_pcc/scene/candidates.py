@@ -18,7 +18,7 @@ from ros_pcc.scene.condition import Condition
 from ros_pcc.scene.network import Description, SceneNetwork
 
 PATCHES_AT_ONCE = {"cpu": 4, "cuda": 64}  # a CPU is fastest while a batch fits its cache
-OUTLINE_SPACING = 4  # blocks
+OUTLINE_SPACING = 8  # blocks
 
 
 class Candidates(NamedTuple):

@@ -17,7 +17,7 @@ from ros_pcc.scene.memory import Memory
 from ros_pcc.scene.network import SceneNetwork
 from ros_pcc.scene.patches import annular_layout, in_order
 from ros_pcc.scene.points import upsample
-from ros_pcc.scene.ray_origin import ray_origin
+from ros_pcc.scene.ray_origin import LOOK_AT_SCANS, ray_origin
 from ros_pcc.scene.rays import GUESSED_WIDTH, WIDTH, on_a_ray
 from ros_pcc.scene.sampler import sample
 from ros_pcc.scene.temporal_fusion import Density, Frame, TemporalFusion
@@ -26,7 +26,7 @@ MOST_TILT = math.radians(5)  # between the ground and the grid; training covers 
 
 
 class SceneCompleter:
-    """Completes scans in a grid fixed to the odometry frame, each guided by the one before.
+    """Completes scans in a grid fixed to the memory, each guided by the one before.
 
     Inside, the *sensor's frame* has the scan's axes, and its origin where the rays start.
     """
@@ -47,13 +47,13 @@ class SceneCompleter:
     def _forget_the_place(self) -> None:
         self.memory = Memory(self.preset.max_range, self.device)
         self.previous: Frame | None = None
-        self.grid_from_odometry: np.ndarray | None = None
+        self.grid_from_memory: np.ndarray | None = None
 
     @torch.inference_mode()
     def remember(self, scan: Scan, pose: np.ndarray) -> tuple[Tensor, Clearance, Tensor]:
         """Return the scan's rows and the remembered ones: x y z intensity in the sensor's frame."""
         self.scans += 1
-        if self.scans in (1, 3):  # a driver's first scan may be partial
+        if self.scans in LOOK_AT_SCANS:
             self.mount[:3, 3] = ray_origin(scan.points)
         measured = torch.from_numpy(scan.rows_from(self.mount[:3, 3])).to(self.device)
         clearance = Clearance(measured[:, :3])
@@ -66,7 +66,7 @@ class SceneCompleter:
         """Return (n, 5) rows of x, y, z, intensity and confidence: the scan, then what is added."""
         measured, clearance, past = self.remember(scan, pose)
         returns = measured[:, :3].contiguous()
-        in_grid = self._place_in_grid(scan, pose @ self.mount)
+        in_grid = self._place_in_grid(scan, self.memory.drift @ pose @ self.mount)
         points, confidence = self._generate(returns, past[:, :3], in_grid)
         generated = torch.column_stack([points, torch.zeros_like(confidence), confidence])
         remembered = torch.nn.functional.pad(past, (0, 1), value=REMEMBERED)
@@ -82,14 +82,14 @@ class SceneCompleter:
 
     def _place_in_grid(self, scan: Scan, pose: np.ndarray) -> np.ndarray:
         """Return the sensor's pose in the grid, levelled anew when the ground has tilted."""
-        anchor, level = self.grid_from_odometry, np.eye(4)
+        anchor, level = self.grid_from_memory, np.eye(4)
         if (turn := levelling(scan.points)) is not None:
             level[:3, :3] = turn
         elif anchor is not None:
             return anchor @ pose
         if anchor is None or (anchor @ pose @ level.T)[2, 2] < math.cos(MOST_TILT):
             self.previous = None
-            self.grid_from_odometry = anchor = level @ np.linalg.inv(pose)
+            self.grid_from_memory = anchor = level @ np.linalg.inv(pose)
         return anchor @ pose
 
     def _generate(self, returns: Tensor, past: Tensor, pose: np.ndarray) -> tuple[Tensor, Tensor]:

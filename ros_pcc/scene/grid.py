@@ -52,6 +52,13 @@ def pack_keys(cells: Tensor) -> Tensor:
     return keys
 
 
+def first_in_cells(cells: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the distinct keys of (n, 3) integer cells, sorted, and the first row with each."""
+    keys, rows = pack_keys(cells).sort(stable=True)
+    first = keys.diff(prepend=keys.new_tensor([-1])) != 0
+    return keys[first], rows[first]
+
+
 def look_up(sorted_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
     """Return a row of `sorted_keys` for each key, and whether the key is really there."""
     rows = torch.searchsorted(sorted_keys, keys).clamp_(max=len(sorted_keys) - 1)

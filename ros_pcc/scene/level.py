@@ -9,7 +9,7 @@ SAMPLE = 15_000  # points, about
 REACH = 25.0  # metres
 CELL = 1.0
 NEAR = 10.0
-FEWEST_CELLS, LEAST_SHARE = 60, 0.3  # on a plane, for it to be the ground
+FEWEST_CELLS, LEAST_SHARE = 40, 0.2  # on a plane, for it to be the ground
 
 
 def sample_of(points: np.ndarray, count: int) -> np.ndarray:

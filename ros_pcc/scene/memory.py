@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ros_pcc.scene.alignment import correction
 from ros_pcc.scene.clearance import Clearance
-from ros_pcc.scene.grid import look_up, pack_keys
+from ros_pcc.scene.grid import first_in_cells, look_up
 
 VOXEL = 0.1  # metres; each keeps the first point that falls in it
 NEAREST = 3.0  # metres: what is nearer may be the vehicle, or the person who carries the sensor
@@ -16,6 +17,7 @@ MOST_POINTS = 2_000_000
 DOUBTS = 2  # scans that must see through a point: one may have slipped between leaves
 WITNESS_AGES = (2, 6, 12, 24)  # scans
 ELSEWHERE = 0.1  # share of it that a scan sees through: 0.03 along a drive, 0.2 in another street
+SAMPLE = 150_000  # points that a scan is aligned to, at most
 ANCHOR_STEP = 64.0  # metres
 
 
@@ -33,6 +35,7 @@ class Memory:
         self.keys = torch.empty(0, dtype=torch.long, device=device)  # of voxels, sorted
         self.rows = torch.empty(0, 5, device=device)  # x y z intensity doubts
         self.anchor = np.zeros(3)  # rows count from here, so that float32 holds them on any drive
+        self.drift = np.eye(4)  # from the odometry frame to the memory's own
         self.witnesses: deque[tuple[Clearance, np.ndarray]] = deque(maxlen=max(WITNESS_AGES))
 
     def __len__(self) -> int:
@@ -43,10 +46,20 @@ class Memory:
 
         Returns None if the two contradict each other, as they do when odometry is lost.
         """
+        ranges = scan[:, :3].norm(dim=1)
+        scan = scan.index_select(0, ((ranges > NEAREST) & (ranges < self.reach)).nonzero()[:, 0])
+        guess = self.drift @ pose
+        some = moved(
+            np.linalg.inv(self._anchor_near(guess)), self.rows[:: len(self) // SAMPLE + 1, :3]
+        )
+        aligned = guess @ correction(scan[::2, :3], some)
+        self.drift, pose = aligned @ np.linalg.inv(pose), aligned
         from_anchor = self._anchor_near(pose)
         past = moved(np.linalg.inv(from_anchor), self.rows[:, :3])
         seen_through = clearance.sees_through(past)
-        if seen_through.sum() > ELSEWHERE * len(self):
+        # A bus that pulls away frees much of a narrow view too, but nothing arrives with that.
+        much_has_gone = seen_through.sum() > ELSEWHERE * len(self)
+        if much_has_gone and self._has_arrived(scan[:, :3], pose).float().mean() > ELSEWHERE / 2:
             return None
         self.rows[:, 4] += seen_through
         ranges = past.norm(dim=1)
@@ -70,15 +83,12 @@ class Memory:
         return from_anchor
 
     def _add(self, scan: Tensor, pose: np.ndarray, from_anchor: np.ndarray) -> None:
-        ranges = scan[:, :3].norm(dim=1)
-        scan = scan.index_select(0, ((ranges > NEAREST) & (ranges < self.reach)).nonzero()[:, 0])
         placed = moved(from_anchor, scan[:, :3])
         first_voxel = self.keys.new_tensor(np.round(self.anchor / VOXEL))
-        keys, order = pack_keys((placed / VOXEL).floor().long() + first_voxel).sort(stable=True)
-        new = keys.diff(prepend=keys.new_tensor([-1])) != 0
+        keys, order = first_in_cells((placed / VOXEL).floor().long() + first_voxel)
         if len(self):
-            new &= ~look_up(self.keys, keys)[1]
-        keys, order = keys[new], order[new]
+            new = ~look_up(self.keys, keys)[1]
+            keys, order = keys[new], order[new]
         still = ~self._has_arrived(scan[order, :3], pose)
         keys, order = keys[still], order[still]
         rows = torch.column_stack([placed[order], scan[order, 3], scan.new_zeros(len(order))])

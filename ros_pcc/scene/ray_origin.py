@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 
 from ros_pcc.scene.level import floor_of, sample_of
 
+LOOK_AT_SCANS = (1, 3)  # of a stream: a driver's first may be partial
 SAMPLE = 30_000  # points
 RANGES = (2.0, 100.0)  # metres; nearer points may be the vehicle's own
 FEWEST_POINTS = 1000
@@ -22,7 +23,6 @@ SAME_PLACE = 0.3  # metres: the lasers of one sensor may lie this far from its f
 SECTORS, BANDS = 45, 12  # of azimuth and of range
 ROW, PIXEL = np.radians(0.1), np.radians(0.3)
 LINED_UP = 0.17  # beams agree by 0.2 to 1 from the sensor, and by under 0.1 from elsewhere
-ON_THE_GROUND = 0.06  # from there the ground lines up too, but over this share is hidden
 
 
 class View:
@@ -92,8 +92,8 @@ def ray_origin(points: np.ndarray) -> np.ndarray:
     ground = np.median(floor[np.hypot(floor[:, 0], floor[:, 1]).argsort()[:40], 2])
     if not -HIGHEST_FRAME < ground < SAME_PLACE:
         return own
-    given, aloft = View(points, own), -ground > HEIGHTS[0]
-    if given.agreement() > LINED_UP and (aloft or given.hidden_share() < ON_THE_GROUND):
+    off_plane = points[abs(points[:, 2]) > HEIGHTS[0]]  # a plane through the origin lines up too
+    if len(off_plane) < FEWEST_POINTS or View(off_plane, own).agreement() > LINED_UP:
         return own
 
     beside = clearest_beside(points, np.array([0, 0, ground + 1.5]))
@@ -104,7 +104,7 @@ def ray_origin(points: np.ndarray) -> np.ndarray:
     ]
     hidden = [view.hidden_share() for view in views]
     clear = 2.5 * min(hidden) + 0.01
-    if aloft and given.hidden_share() < 2.5 * min(hidden) + 0.003:
+    if View(points, own).hidden_share() < 2.5 * min(hidden) + 0.003:
         return own
     views = [view for view, share in zip(views, hidden, strict=True) if share < clear]
     origin = best_lined_up(points, views)

@@ -8,7 +8,7 @@ from torch import Tensor
 from ros_pcc.scene.range_image import RangeImage
 
 WIDTH = 0.1  # degrees from a ray that count as on it
-GUESSED_WIDTH = 0.25  # where the start of the rays is an estimate
+GUESSED_WIDTH = 0.17  # where the start of the rays is an estimate
 MARGIN = 0.48  # metres in front of a return that may still be its surface
 
 

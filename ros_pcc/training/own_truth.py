@@ -2,16 +2,17 @@
 
 import hashlib
 import shutil
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from tqdm import tqdm
 
-from ros_pcc.errors import InputError
 from ros_pcc.io.atomic import atomically
 from ros_pcc.io.good_scans import GoodScans
 from ros_pcc.io.kitti import Drive, Sweep, write_drive
@@ -19,9 +20,10 @@ from ros_pcc.io.sources import open_recording
 from ros_pcc.odometry import Odometry, Registration
 from ros_pcc.scene.clearance import Clearance
 from ros_pcc.scene.memory import moved
-from ros_pcc.scene.ray_origin import ray_origin
+from ros_pcc.scene.ray_origin import LOOK_AT_SCANS, ray_origin
 
 STRIDE = 0.2  # metres from one kept scan to the next, at least
+LONGEST_PAUSE = 0.5  # seconds between two of them
 SHORTEST_DRIVE = 3.0  # metres: with less, the stack shows nothing that a scan does not
 WITNESSES = (-20, -10, -5, -2, 2, 5, 10, 20)  # kept scans, counted from the one that is labelled
 VOTES = 2
@@ -35,15 +37,16 @@ class Kept(NamedTuple):
 
 
 def spaced_out(track: Iterable[tuple[float, Registration]]) -> Iterator[Kept]:
-    mount, last = np.eye(4), None
-    for seconds, registration in track:
-        scan, place = registration.scan, registration.pose[:3, 3]
-        if last is None:
+    """Leave out the scans of a sensor that stands, and the time that it stood."""
+    mount, clock, place, then = np.eye(4), 0.0, np.full(3, np.inf), np.inf
+    for number, (seconds, registration) in enumerate(track, 1):
+        scan, pose = registration.scan, registration.pose
+        if number in LOOK_AT_SCANS:
             mount[:3, 3] = ray_origin(scan.points)
-        elif np.linalg.norm(place - last) < STRIDE:
-            continue
-        last, rows = place, torch.from_numpy(scan.rows_from(mount[:3, 3]))
-        yield Kept(seconds, registration.pose @ mount, rows, Clearance(rows[:, :3]))
+        if np.linalg.norm(pose[:3, 3] - place) >= STRIDE:
+            clock += np.clip(seconds - then, 0, LONGEST_PAUSE)
+            place, then, rows = pose[:3, 3], seconds, torch.from_numpy(scan.rows_from(mount[:3, 3]))
+            yield Kept(clock, pose @ mount, rows, Clearance(rows[:, :3]))
 
 
 def labelled(scans: Iterable[Kept]) -> Iterator[Sweep]:
@@ -62,10 +65,8 @@ def labelled(scans: Iterable[Kept]) -> Iterator[Sweep]:
 def prepare(path: Path, topic: str, prepared: Path) -> list[Path]:
     """Write a drive for each unbroken stretch of a recording, unless that has been done."""
     recording = open_recording(path, topic)
-    files = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
-    own = prepared.parent.resolve()  # the output folder, which may lie inside the recording's
-    sizes = [(f.name, f.stat().st_size) for f in files if own not in (f / "_").resolve().parents]
-    digest = hashlib.sha256(repr((path.resolve(), recording.topic, sizes)).encode()).hexdigest()
+    contents = [(entry.name, entry.stamp) for entry in islice(recording, 100)], len(recording)
+    digest = hashlib.sha256(repr((path.resolve(), recording.topic, contents)).encode()).hexdigest()
     folder = prepared / digest[:12]
     if not folder.exists():
         odometry = Odometry()
@@ -76,9 +77,7 @@ def prepare(path: Path, topic: str, prepared: Path) -> list[Path]:
                 write_drive(stretch := partial / f"{track:04}", labelled(spaced_out(scans)))
                 if np.ptp(Drive.open(stretch).poses[:, :3, 3], axis=0).max() < SHORTEST_DRIVE:
                     shutil.rmtree(stretch)
-            if not any(partial.glob("*")):
-                raise InputError(
-                    f"{path}: the sensor moves less than {SHORTEST_DRIVE:g} m without a break in"
-                    " the stamps, so its scans cannot complete each other"
-                )
+                    tqdm.write(
+                        f"{path}: left out a stretch of under {SHORTEST_DRIVE:g} m", sys.stderr
+                    )
     return sorted(folder.glob("[!.]*"))

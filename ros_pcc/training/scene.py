@@ -37,7 +37,14 @@ def course_from(start: Path | None = None) -> Course[SceneNetwork]:
         network.architecture = replace(network.architecture, remembers=True)
         return network
 
-    return Course(SCENE_WEIGHTS, untrained, scene_losses, WEIGHTS, lambda weight: weight.ndim == 4)
+    return Course(
+        SCENE_WEIGHTS,
+        untrained,
+        scene_losses,
+        WEIGHTS,
+        lambda weight: weight.ndim == 4,
+        bool(start),
+    )
 
 
 def train_scene(
@@ -55,6 +62,9 @@ def train_scene(
         def examples(network: SceneNetwork) -> Examples:
             with team.leader_first():
                 found = [drives_in(path, syllabus.topic, output / "drives") for path in inputs]
+            for path, drives in zip(inputs, found, strict=True):
+                if not drives:
+                    raise InputError(f"{path}: nothing to train on, as the sensor hardly moves")
             sources = list(starmap(Source, zip_longest(found, shares)))
             maps = Path(stack.enter_context(TemporaryDirectory(prefix="maps-", dir=output)))
             sizes = recipe.batch_size, recipe.seed, syllabus.max_range

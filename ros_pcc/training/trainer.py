@@ -46,6 +46,7 @@ class Course(Generic[Network]):
     losses: Callable[[Network, Any, torch.Generator], dict[str, Tensor]]  # of a batch
     loss_weights: dict[str, float]
     suits_muon: Callable[[Tensor], bool]  # AdamW takes the other weights
+    fine_tunes: bool = False  # `untrained` gives weights that were trained on other data
 
 
 class Lesson(torch.nn.Module, Generic[Network]):
@@ -73,6 +74,9 @@ class Trainer(Generic[Network]):
         )
         self.network.to(self.device)
         self.step = int(state.pop("step", 0))
+        if self.step and bool(state.pop("fine_tuned", False)) != course.fine_tunes:
+            began = "from nothing" if course.fine_tunes else "from other weights"
+            raise InputError(f"{checkpoint}: that run began {began}; choose another folder")
         if not team.agrees_on(self.step):
             raise InputError(f"{checkpoint}: differs between the machines; copy it to all of them")
         self.lesson = team.share_gradients(Lesson(course, self.network))
@@ -127,6 +131,8 @@ class Trainer(Generic[Network]):
             for field, value in fields.items()
         }
         state["step"] = torch.tensor(self.step)
+        if self.course.fine_tunes:
+            state["fine_tuned"] = torch.tensor(True)
         self.course.format.save(self.checkpoint, self.network, torch.float32, state)
 
     def run(self, examples: Dataset[Any], workers: int) -> None:
