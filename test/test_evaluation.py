@@ -80,7 +80,9 @@ def printed(capsys, *arguments):
 
 
 def test_the_ablations_differ_from_the_preset_only_where_they_should(street, capsys):
-    rows = printed(capsys, "ablations", street, "--max-range=12", "--compare", SCENE_WEIGHTS.shipped)
+    rows = printed(
+        capsys, "ablations", street, "--max-range=12", "--compare", SCENE_WEIGHTS.shipped
+    )
     assert rows["the preset"] == rows["4 steps"] == rows[str(SCENE_WEIGHTS.shipped)]
     assert rows["the preset"] != rows["one pass, no diffusion"]
     assert rows["streaming, temporal fusion off"] != rows["streaming, temporal fusion on"]

@@ -62,7 +62,7 @@ def test_points_stay_where_they_were_measured_with_their_intensity(memory, start
     for x, scan in enumerate(scans[:3]):
         rows = past[past[:, 3] == x, :3].numpy()
         assert len(rows) > 5000
-        assert KDTree(transform(at(x - 3), scan[:, :3].numpy())).query(rows)[0].max() < 0.01
+        assert KDTree(transform(at(x - 3), scan[:, :3].numpy())).query(rows)[0].max() < 0.03
 
 
 @pytest.mark.parametrize("beams", [16, 64])

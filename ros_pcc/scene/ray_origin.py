@@ -92,8 +92,14 @@ def ray_origin(points: np.ndarray) -> np.ndarray:
     ground = np.median(floor[np.hypot(floor[:, 0], floor[:, 1]).argsort()[:40], 2])
     if not -HIGHEST_FRAME < ground < SAME_PLACE:
         return own
-    off_plane = points[abs(points[:, 2]) > HEIGHTS[0]]  # a plane through the origin lines up too
-    if len(off_plane) < FEWEST_POINTS or View(off_plane, own).agreement() > LINED_UP:
+    # From a frame on the ground, the ground lines up too, but much is hidden.
+    off_plane, hidden_here = (
+        points[abs(points[:, 2]) > HEIGHTS[0]],
+        View(points, own).hidden_share(),
+    )
+    if len(off_plane) < FEWEST_POINTS:
+        return own
+    if View(off_plane, own).agreement() > LINED_UP + 4 * hidden_here:
         return own
 
     beside = clearest_beside(points, np.array([0, 0, ground + 1.5]))
@@ -104,7 +110,7 @@ def ray_origin(points: np.ndarray) -> np.ndarray:
     ]
     hidden = [view.hidden_share() for view in views]
     clear = 2.5 * min(hidden) + 0.01
-    if View(points, own).hidden_share() < 2.5 * min(hidden) + 0.003:
+    if hidden_here < 2.5 * min(hidden) + 0.003:
         return own
     views = [view for view, share in zip(views, hidden, strict=True) if share < clear]
     origin = best_lined_up(points, views)
