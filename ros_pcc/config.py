@@ -26,7 +26,7 @@ class Preset:
 
 
 PRESETS = {
-    "balanced": Preset(4, 50.0, overlap=10, candidate_chance=0.2, temperature=0.3, bias=1.0),
+    "balanced": Preset(4, 50.0, overlap=10, candidate_chance=0.2, temperature=0.3, bias=0.8),
     "fast": Preset(2, 37.5, overlap=4, candidate_chance=0.3, temperature=0.0, bias=1.0),
     "paper": Preset(
         10, 50.0, overlap=10, candidate_chance=0.1, temperature=1.0, bias=0.0, outline_chance=1.0

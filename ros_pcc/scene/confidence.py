@@ -13,7 +13,7 @@ from ros_pcc.scene.network import Description
 NEAR = 0.2  # metres
 REMEMBERED = 0.99  # 1 marks a point of the scan itself
 HIGHEST = 0.98
-OWN, BEST_AROUND, OFFSET = 0.62, 0.63, 1.29  # the curve
+OWN, BEST_AROUND, OFFSET = 0.63, 0.58, 0.7  # the curve
 NO_CANDIDATE = -4.0  # as a logit
 
 
