@@ -67,7 +67,7 @@ def test_a_bad_scan_is_named_and_the_rest_are_written(street, scans, tmp_path, c
         ("bag street out --topic 3d", "not a ROS topic name"),
         ("bag junk.ply out", "junk.ply"),
         ("evaluate scene empty", "empty: not a SemanticKITTI sequence"),
-        ("train scene empty -o out", "empty: not a SemanticKITTI sequence"),
+        ("train scene empty -o out", "empty: not a bag, a KITTI sequence"),
     ],
 )
 def test_bad_input_gets_one_line_and_loses_nothing(
