@@ -39,6 +39,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     shares = "of the examples, one for each INPUT; by default, as much as it has road"
     add("--shares", type=at_least(0.0), nargs="+", default=(), metavar="SHARE", help=shares)
     add("--max-range", type=at_least(0.0), default=0.0, help="cut scans and truth to this range")
+    widths = "channels of the U-Net's four levels; with --from, the first ones are kept"
+    add("--widths", type=at_least(1), nargs=4, default=(), metavar="N", help=widths)
 
     objects = models.add_parser("objects", help="train 3DDM")
     add = objects.add_argument
@@ -65,7 +67,8 @@ def run(arguments: Namespace) -> None:
     with join_team(given.device) as team:
         if given.model == "scene":
             file = SCENE_WEIGHTS.shipped if start == "shipped" else Path(start) if start else None
-            syllabus = Syllabus(given.inputs, given.shares, given.topic, file, given.max_range)
+            sizes = given.max_range, given.widths
+            syllabus = Syllabus(given.inputs, given.shares, given.topic, file, *sizes)
             weights = train_scene(syllabus, given.output, recipe, team, given.workers)
         else:
             variant = Variant(given.encoder, given.loss, given.sensitivity, given.disturbance)

@@ -27,14 +27,21 @@ class Syllabus:
     topic: str = ""
     start: Path | None = None
     max_range: float = 0.0
+    widths: Sequence[int] = ()  # of the U-Net's levels, if not those of `start` or the default
 
 
-def course_from(start: Path | None = None) -> Course[SceneNetwork]:
+def course_from(start: Path | None = None, widths: Sequence[int] = ()) -> Course[SceneNetwork]:
     def untrained() -> SceneNetwork:
         if start is None:
-            return SceneNetwork(Grid(), Architecture())
-        network, _ = SCENE_WEIGHTS.load(start)
-        network.architecture = replace(network.architecture, remembers=True)
+            return SceneNetwork(Grid(), Architecture(tuple(widths) or Architecture.widths))
+        parent, _ = SCENE_WEIGHTS.load(start)
+        sizes, inherited = parent.architecture, parent.state_dict()
+        chosen = tuple(widths) or sizes.widths
+        if any(own > most for own, most in zip(chosen, sizes.widths, strict=True)):
+            raise InputError(f"widths: expected at most those of {start}, {sizes.widths}")
+        network = SceneNetwork(parent.grid, replace(sizes, widths=chosen, remembers=True))
+        for name, weight in network.state_dict().items():
+            weight.copy_(inherited[name][tuple(map(slice, weight.shape))])
         return network
 
     return Course(
@@ -70,4 +77,5 @@ def train_scene(
             sizes = recipe.batch_size, recipe.seed, syllabus.max_range
             return Examples(sources, maps, network, *sizes)
 
-        return train(course_from(syllabus.start), examples, output, recipe, team, workers)
+        course = course_from(syllabus.start, syllabus.widths)
+        return train(course, examples, output, recipe, team, workers)
