@@ -19,15 +19,28 @@ class Preset:
     candidate_chance: float  # a block rated below this is empty, and skips the diffusion
     temperature: float  # scales the sampling noise
     bias: float  # added to each voxel's logit
+    renewed: float = 1.0  # share of the patches that are computed anew for each scan of a stream
+    weights: str = "scene"  # which of the shipped files
     outline_chance: float = 0.05  # least rating of a block in the sparse outline; 1 for none
-    temporal_weight: float = 0.5  # Eq. 9's w where both frames agree
+    temporal_weight: float = 0.4  # Eq. 9's w where both frames agree
     fusion: str = "random"  # of overlaps; or none, average or weighted, which the paper ablates
     order: str = "outward"  # in which patches guide each other; or inward or linear
 
 
 PRESETS = {
-    "balanced": Preset(4, 50.0, overlap=10, candidate_chance=0.2, temperature=0.3, bias=0.8),
-    "fast": Preset(2, 37.5, overlap=4, candidate_chance=0.3, temperature=0.0, bias=1.0),
+    "balanced": Preset(
+        4, 50.0, overlap=10, candidate_chance=0.2, temperature=0.3, bias=0.8, renewed=0.4
+    ),
+    "fast": Preset(
+        2,
+        50.0,
+        overlap=4,
+        candidate_chance=0.3,
+        temperature=0,
+        bias=1,
+        renewed=0.11,
+        weights="scene_fast",
+    ),
     "paper": Preset(
         10, 50.0, overlap=10, candidate_chance=0.1, temperature=1.0, bias=0.0, outline_chance=1.0
     ),

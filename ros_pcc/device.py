@@ -1,8 +1,12 @@
 """Where the networks run, and in which precision."""
 
+import platform
 import re
+from pathlib import Path
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from ros_pcc.errors import InputError
 
@@ -27,7 +31,21 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device))
+    # With no cache of converted weights, which a CUDA graph would outlive.
+    return torch.autocast(device.type, torch.bfloat16, has_bfloat16(device), cache_enabled=False)
+
+
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    """Copy through pinned memory, which a GPU reads while the host goes on."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+def to_host(tensor: Tensor) -> np.ndarray:
+    """From a GPU, the array is in pinned memory, which is scarce: do not keep it."""
+    if tensor.is_cuda:
+        tensor = torch.empty_like(tensor, device="cpu", pin_memory=True).copy_(tensor)
+    return tensor.numpy()
 
 
 def describe_device(device: torch.device, mixed: bool = True) -> str:
@@ -35,4 +53,6 @@ def describe_device(device: torch.device, mixed: bool = True) -> str:
     if device.type == "cuda":
         return f"{torch.cuda.get_device_name(device)}, {precision}"
     kind = torch.backends.cpu.get_cpu_capability()
-    return f"{torch.get_num_threads()} CPU threads, {kind}, {precision}"
+    named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    model = named[1] if named else platform.machine()
+    return f"{torch.get_num_threads()} threads of {model}, {kind}, {precision}"

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from ros_pcc.scan import product
+
 CELL = 0.4  # metres
 TRIALS = 128
 STEEPEST = 0.45  # rise over run
@@ -38,9 +40,9 @@ def lowest_plane(floor: np.ndarray, near: float = NEAR) -> np.ndarray:
 
     planes = fit(np.random.default_rng(0).choice(len(z), (TRIALS, 3), p=weights / weights.sum()))
     planes[np.hypot(planes[:, 0], planes[:, 1]) > STEEPEST] = 0, 0, z.min()
-    above = z - planes @ rows.T  # (trials, cells)
+    above = z - product(planes, rows.T)  # (trials, cells)
     on_plane = abs(above) < ON_PLANE
-    best = np.argmax((on_plane - BELOW * (above < -STEP)) @ weights)
+    best = np.argmax(((on_plane - BELOW * (above < -STEP)) * weights).sum(axis=1))
     return fit(on_plane[best]) if on_plane[best].any() else planes[best]
 
 

@@ -11,11 +11,13 @@ from kiss_icp.kiss_icp import KissICP
 from scipy.spatial.transform import Rotation
 
 from ros_pcc.errors import InputError
-from ros_pcc.scan import Scan, motion, transform
+from ros_pcc.scan import Scan, motion, product
 
 VOXEL = 1.0  # metres; half of that takes four times as long, for almost no gain
 FINEST_VOXEL = 0.3  # for the scan in a small room, where coarse ones leave too few points to follow
 VOXELS_IN_RANGE = 20
+ENOUGH_POINTS = 40_000  # KISS-ICP keeps one in each voxel: more only take longer to sort out
+TOLERANCE = 1e-3  # metres and radians; ICP stops at a smaller step. A tenth of it gains nothing
 USUAL_PERIOD = 0.1  # seconds between scans that have no stamps
 SHORTEST_PERIOD = 0.01
 LONGEST_GAP = 2.0  # seconds
@@ -38,8 +40,12 @@ def deskew(points: np.ndarray, times: np.ndarray, velocity: np.ndarray) -> np.nd
     KISS-ICP's own deskewing drops far points, and aborts the process on times that are all equal
     or hold a NaN.
     """
-    moved = times[:, None] * velocity  # (n, 6)
-    return Rotation.from_rotvec(moved[:, 3:]).apply(points) + moved[:, :3]
+    rate, seconds = np.linalg.norm(velocity[3:]), times.astype(np.float32)
+    cross = np.cross(np.eye(3), velocity[3:] / (rate or 1)).astype(np.float32)
+    angles, axes = np.float32(rate) * seconds, np.ascontiguousarray(points.T, np.float32)
+    sideways = product(cross, axes)  # Rodrigues' formula, about the axis that all points share
+    axes = axes + np.sin(angles) * sideways + 2 * np.sin(angles / 2) ** 2 * product(cross, sideways)
+    return (axes + velocity[:3, None].astype(np.float32) * seconds).T
 
 
 def sweep_of(scan: Scan) -> tuple[float, float]:
@@ -53,8 +59,9 @@ def sweep_of(scan: Scan) -> tuple[float, float]:
 class Odometry:
     """Follows the sensor. A jump back in time or a long gap starts a new track."""
 
-    def __init__(self) -> None:
-        self.track = -1
+    def __init__(self, plain: bool = False) -> None:
+        """`plain` is KISS-ICP as it comes: every point, and its own tolerance. It is slower."""
+        self.plain, self.track = plain, -1
         self.reset()
 
     def reset(self) -> None:
@@ -64,6 +71,8 @@ class Odometry:
             # Threads add up in any order, and the same input must give the same output.
             registration=RegistrationConfig(max_num_threads=1),
         )
+        if not self.plain:
+            config.registration.convergence_criterion = TOLERANCE
         self.kiss = KissICP(config)
         self.velocity = np.zeros(6)
         self.origin = np.eye(4)  # the first sweep's middle, seen from the first stamp
@@ -77,13 +86,16 @@ class Odometry:
         period = max(self._advance_to(stamp), sweep)
         # Deskewed to either end of its sweep, a scan shifts with each error of the velocity, which
         # then feeds on itself. So it is registered at the middle.
-        points = scan.points.astype(np.float64)
+        points = scan.points
         if sweep and scan.times is not None:
             points = deskew(points, scan.times - middle, self.velocity)
-        reach = np.quantile(np.linalg.norm(points[::11], axis=1), 0.95)
+        # An odd step: sensors that interleave their beams have an even number of them.
+        step = 1 if self.plain else len(points) // ENOUGH_POINTS | 1
+        some = points[::step].astype(np.float64, order="C")
+        reach = np.quantile(np.linalg.norm(some[::11], axis=1), 0.95)
         self.kiss.config.mapping.voxel_size = np.clip(reach / VOXELS_IN_RANGE, FINEST_VOXEL, VOXEL)
         self.kiss.last_delta = motion(self.velocity, period)  # spans lost scans too
-        self.kiss.register_frame(points, np.empty(0))
+        self.kiss.register_frame(some, np.empty(0))
 
         moved = self.kiss.last_delta
         turned = Rotation.from_matrix(moved[:3, :3]).as_rotvec()
@@ -93,8 +105,8 @@ class Odometry:
         if self.scans == 2:  # the first to have a velocity
             self.origin = stamp_from_middle
         if sweep:
-            points = transform(stamp_from_middle, points)
-            scan = Scan(points.astype(np.float32), scan.intensity, None)
+            turn, shift = np.split(stamp_from_middle[:3].astype(np.float32), [3], axis=1)
+            scan = Scan((product(turn, points.T) + shift).T, scan.intensity, None)
         pose = self.origin @ self.kiss.last_pose @ np.linalg.inv(stamp_from_middle)
         return Registration(scan, pose, self.velocity, self.track)
 

@@ -6,11 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ros_pcc.config import Config, Preset
-from ros_pcc.device import choose_device
 from ros_pcc.odometry import Odometry, Registration
 from ros_pcc.scan import Scan
-from ros_pcc.scene.completer import SceneCompleter
-from ros_pcc.scene.weights import SCENE_WEIGHTS
+from ros_pcc.scene.loading import load_completer
 
 
 @dataclass(frozen=True)
@@ -24,10 +22,8 @@ class Pipeline:
 
     def __init__(self, config: Config | None = None, sampling: Preset | None = None) -> None:
         self.config = config = config or Config()
-        self.device = choose_device(config.device)
-        network = SCENE_WEIGHTS.chosen(config.weights)
-        sampling = sampling or config.sampling
-        self.completer = SceneCompleter(network.to(self.device), sampling, config.seed)
+        self.completer = load_completer(config, sampling)
+        self.device = self.completer.device
         self.odometry = Odometry()
         self.completed_track = self.odometry.track
 
@@ -56,8 +52,7 @@ class Pipeline:
             self.completer.remember(registration.scan, registration.pose)
 
     def complete_alone(self, scan: Scan) -> np.ndarray:
-        self.completer.forget()
-        return self.completer.complete(scan, np.eye(4), self.config.min_confidence)
+        return self.completer.complete(scan, None, self.config.min_confidence)
 
     def _follow(self, track: int) -> None:
         if track != self.completed_track:

@@ -60,14 +60,21 @@ class Scan:
             None if times is None else per_point("times", times, np.float64),
         )
 
-    def rows_from(self, origin: np.ndarray) -> np.ndarray:
-        """Return (n, 4) float32 rows of x, y, z, counted from `origin`, and intensity."""
-        return np.column_stack([self.points - origin.astype(np.float32), self.intensity])
+    def axes_from(self, origin: np.ndarray) -> np.ndarray:
+        """Return (4, n) float32: x, y and z, counted from `origin`, and intensity."""
+        axes = np.stack([*self.points.T, self.intensity])
+        axes[:3] -= origin.astype(np.float32)[:, None]
+        return axes
 
 
 def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Apply a 4 x 4 pose to (n, 3) points."""
     return points @ pose[:3, :3].T + pose[:3, 3]
+
+
+def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """As `@`, which for large matrices starts threads that go on spinning on torch's cores."""
+    return np.einsum("ij,jk->ik", first, np.ascontiguousarray(second))
 
 
 def motion(velocity: np.ndarray, seconds: float) -> np.ndarray:

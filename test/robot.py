@@ -86,8 +86,9 @@ class Robot:
     def call(self, **request):
         return self.answer(self.ask(**request))
 
-    def object_process(self):
-        (child,) = (pid for pid, parent in living().items() if parent == self.process.pid)
+    def child(self, name):
+        children = (pid for pid, parent in living().items() if parent == self.process.pid)
+        (child,) = (p for p in children if f"\0{name}\0" in Path(f"/proc/{p}/cmdline").read_text())
         return child
 
 

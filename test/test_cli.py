@@ -8,6 +8,7 @@ from promises import assert_promises
 
 from ros_pcc import Config, Pipeline
 from ros_pcc.cli.main import main
+from ros_pcc.evaluation.timings import STAGES
 
 
 def run(*arguments):
@@ -88,8 +89,11 @@ def test_bad_input_gets_one_line_and_loses_nothing(
 def test_bench_times_kiss_icp_beside_the_pipeline(street, capsys):
     assert run("bench", street, "--max-range", 15) == 0
     printed = capsys.readouterr().out
-    for line in ("6 scans", "KISS-ICP alone", "whole pipeline", "peak memory"):
-        assert line in printed
+    assert all(line in printed for line in ("6 scans", "/ KISS-ICP", "peak memory"))
+    rows = (line.rsplit(maxsplit=3) for line in printed.splitlines()[3:-2])
+    medians = {stage: float(median) for stage, median, *_ in rows}
+    assert list(medians) == [*STAGES, "whole pipeline", "KISS-ICP alone"]
+    assert medians["whole pipeline"] > medians["network"] > 0
 
 
 @pytest.mark.parametrize(

@@ -127,3 +127,13 @@ def test_completion_of_a_real_drive_meets_its_targets(rows, method, coarse, fine
     assert rows[method]["IoU 0.5"] >= coarse
     assert rows[method]["IoU 0.2"] >= fine
     assert rows[method]["CD"] <= chamfer
+
+
+def test_fast_keeps_most_of_the_gain_and_beats_stacking(rows, kitti):
+    fast = evaluate_scene(kitti, Config(preset="fast"))
+    gains = [
+        table["ros_pcc, single scan"]["IoU 0.5"] - table["scan unchanged"]["IoU 0.5"]
+        for table in (fast, rows)
+    ]
+    assert gains[0] >= 0.85 * gains[1]
+    assert fast["ros_pcc, streaming"]["CD"] < fast["past scans stacked"]["CD"]

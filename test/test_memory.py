@@ -9,7 +9,9 @@ from ros_pcc import Config, Pipeline, Scan
 from ros_pcc.scan import motion, transform
 from ros_pcc.scene import memory as memory_module
 from ros_pcc.scene.clearance import Clearance
-from ros_pcc.scene.memory import Memory
+from ros_pcc.scene.directions import Directions
+from ros_pcc.scene.grid import pack_keys
+from ros_pcc.scene.memory import Measured, Memory
 from ros_pcc.simulation.lidar import Lidar
 from ros_pcc.simulation.solids import box, joined, moved
 from ros_pcc.simulation.views import Target
@@ -31,7 +33,13 @@ def look(x, van=None, rays=RAYS):
 
 
 def absorb(memory, scan, pose):
-    return memory.absorb(scan, Clearance(scan[:, :3]), pose)
+    measured = Measured.of(scan.T[:3], scan[:, 3])
+    past = memory.absorb(measured, Clearance(measured.directions), pose)
+    return past and torch.vstack([past.points, past.intensity]).T
+
+
+def seen(points):
+    return Directions.of(*torch.as_tensor(points).float().T[:3])
 
 
 @pytest.fixture
@@ -42,17 +50,19 @@ def memory():
 @pytest.mark.parametrize("beams", [16, 32, 64, 128])
 def test_the_beam_spacing_is_found(beams):
     scan = look(0, rays=Lidar(beams, -20, 20, columns=720).rays())
-    assert Clearance(scan[:, :3]).beam_spacing == pytest.approx(40 / (beams - 1), abs=0.15)
+    assert Clearance(seen(scan)).beam_spacing == pytest.approx(40 / (beams - 1), abs=0.15)
 
 
 def test_space_between_beams_is_clear_but_the_ground_and_what_is_hidden_are_not():
-    clearance = Clearance(look(0, van=10, rays=Lidar(16, -15, 15).rays())[:, :3])
+    clearance = Clearance(seen(look(0, van=10, rays=Lidar(16, -15, 15).rays())))
     air, behind_van, overhead = [5, 0, 0], [20, 0, -1], [2, 0, 5]
-    assert clearance.sees_through(torch.tensor([air, behind_van, overhead]).float()).tolist() == [
-        *(True, False, False)
+    assert clearance.sees_through(seen([air, behind_van, overhead])).tolist() == [
+        True,
+        False,
+        False,
     ]
     ground = torch.cartesian_prod(torch.arange(-50, -1, 0.1), *map(torch.tensor, ([0.5], [-1.68])))
-    assert not clearance.sees_through(ground).any()
+    assert not clearance.sees_through(seen(ground)).any()
 
 
 @pytest.mark.parametrize("start", [0, 31, 250_000])
@@ -80,6 +90,13 @@ def test_a_van_leaves_no_trail_and_a_pole_stays(memory, first, step, beams):
 
     assert in_lane(past) < 0.15 * in_lane(np.concatenate(stacked))
     assert (np.hypot(past[:, 0] + 18, past[:, 1] - 5) < 0.2)[past[:, 2] > -1.4].sum() > 20
+
+
+def test_each_voxel_is_kept_once_and_in_order(memory):
+    for x in range(8):
+        absorb(memory, look(x, 8 + 2 * x), at(x))
+    assert (memory.keys.diff() > 0).all()
+    assert torch.equal(pack_keys((memory.stored[:3] / 0.1).floor().long()), memory.keys)
 
 
 def test_an_error_in_the_pose_is_taken_out(memory):

@@ -188,19 +188,48 @@ def test_a_bad_parameter_stops_the_node_with_one_line(robot, parameter, line):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_the_object_process_ends_with_the_node_in_the_middle_of_calls(robot, ending):
+def test_both_children_end_with_the_node_in_the_middle_of_calls(robot, ending):
     robot.start()
     partial = message_of(Scan.from_points(np.random.default_rng(0).random((500, 3))))
     calls = [robot.ask(partial=partial) for _ in range(20)]
     assert robot.answer(calls[0]).success
-    child = robot.object_process()
+    children = {robot.child("object"), robot.child("odometry")}
     os.killpg(robot.process.pid, ending)  # to the whole group, as Ctrl-C is
     assert robot.process.wait(PATIENCE) == (-ending if ending == signal.SIGKILL else 0)
     deadline = time.monotonic() + PATIENCE
-    while child in living():
+    while children & living().keys():
         assert time.monotonic() < deadline
         time.sleep(0.05)
     assert "Traceback" not in robot.log.read_text()
+
+
+def test_an_odometry_process_that_dies_is_replaced_on_a_new_track(robot, scans):
+    lidar = robot.lidar()
+    robot.start("max_range:=15")
+    robot.until_connected(lidar)
+    lidar.publish(message_of(scans[0]))
+    robot.until(lambda: robot.dense)
+    os.kill(child := robot.child("odometry"), signal.SIGKILL)
+    robot.until(lambda: child not in living())
+    lidar.publish(message_of(scans[3], 1))
+    robot.until(lambda: len(robot.dense) == 2)
+    assert "odometry starts anew" in robot.log.read_text()
+    assert not (rows_of(robot.dense[1])[:, 4] == np.float32(0.99)).any()
+
+
+def test_nothing_is_completed_until_somebody_subscribes(robot, scans):
+    lidar = robot.lidar()
+    robot.start("max_range:=15", dense_qos=None)
+    robot.until_connected(lidar)
+    first = Scan.from_points(scans[0].points, np.full(len(scans[0].points), 777))
+    lidar.publish(message_of(first))
+    robot.until(lambda: robot.poses)
+    dense = robot.node.create_subscription(PointCloud2, "/pcc/dense", robot.dense.append, RELIABLE)
+    robot.subscriptions.append(dense)
+    robot.until_connected(lidar)
+    lidar.publish(message_of(scans[1], 1))
+    robot.until(lambda: robot.dense)
+    assert 777 not in rows_of(robot.dense[0])[:, 3]  # completing it would have remembered it
 
 
 def test_the_demo_draws_a_denser_picture(street, tmp_path):

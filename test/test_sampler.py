@@ -12,13 +12,14 @@ from ros_pcc.config import PRESETS
 from ros_pcc.diffusion.steps import add_noise
 from ros_pcc.scan import Scan, transform
 from ros_pcc.scene import candidates as candidates_module
-from ros_pcc.scene.candidates import find_candidates
+from ros_pcc.scene.candidates import Surveyor
 from ros_pcc.scene.completer import SceneCompleter
 from ros_pcc.scene.condition import Condition
-from ros_pcc.scene.grid import voxel_in_block
+from ros_pcc.scene.grid import pack_keys, voxel_in_block
 from ros_pcc.scene.patches import annular_layout, stand_on_ground
 from ros_pcc.scene.points import upsample
-from ros_pcc.scene.sampler import sample
+from ros_pcc.scene.sampler import Sampler
+from ros_pcc.stopwatch import Stopwatch
 
 NEAR = replace(PRESETS["balanced"], max_range=15.0)
 ORIGIN = torch.tensor([1, -6, 0])
@@ -26,14 +27,19 @@ ORIGIN = torch.tensor([1, -6, 0])
 
 @pytest.fixture(scope="module")
 def patches(network, scans):
-    points = torch.from_numpy(scans[0].points) / network.grid.block_size
-    corners = stand_on_ground(points, annular_layout(64, NEAR.overlap, 50)[0], network.grid)
-    return Condition(points, points[:0], torch.zeros(3), network.grid), corners
+    points = torch.from_numpy(scans[0].points).T / network.grid.block_size
+    layout = torch.from_numpy(annular_layout(64, NEAR.overlap, 50)[0])
+    corners = stand_on_ground(points, layout, network.grid)
+    return Condition(points, points[:, :0], torch.zeros(3), network.grid), corners
+
+
+def find_candidates(network, patches):
+    return Surveyor(network, NEAR, Stopwatch(torch.device("cpu"))).candidates(*patches, ORIGIN)
 
 
 @pytest.fixture(scope="module")
 def candidates(network, patches):
-    return find_candidates(network, *patches, ORIGIN, NEAR)
+    return find_candidates(network, patches)
 
 
 def test_eq_3_predicts_x_0_from_x_t_and_t(network, candidates):
@@ -58,7 +64,7 @@ def test_eq_3_depends_on_the_scan_and_on_the_patchs_position(network, patches):
 
 def test_a_stencil_names_true_neighbours_across_batches(network, patches, monkeypatch):
     monkeypatch.setitem(candidates_module.PATCHES_AT_ONCE, "cpu", 1)
-    blocks, *_, description = find_candidates(network, *patches, ORIGIN, NEAR)
+    blocks, *_, description = find_candidates(network, patches)
     row, side = description.stencil.nonzero(as_tuple=True)
     step = blocks[description.stencil[row, side] - 1] - blocks[row]
     at_edge = (step == 0).all(dim=1)
@@ -67,7 +73,8 @@ def test_a_stencil_names_true_neighbours_across_batches(network, patches, monkey
 
 
 def test_the_paper_preset_takes_ten_steps_to_a_binary_scene(network, candidates):
-    predictions = sample(network, candidates, None, PRESETS["paper"], torch.Generator())
+    sampler, keys = Sampler(network, PRESETS["paper"]), pack_keys(candidates.blocks.T)
+    predictions = sampler.sample(candidates.description, keys, None, torch.Generator()).unbind(1)
     assert len(predictions) == 10
     assert predictions[0].abs().mean() < 0.9 < 0.99 < predictions[-1].abs().mean()
 
@@ -76,15 +83,17 @@ def test_upsampling_puts_two_points_in_each_occupied_voxel_once(network, candida
     x_0 = torch.full_like(candidates.description.prior, -1)
     x_0[:, 5] = 1
     points, _ = upsample(network, candidates._replace(outline=x_0[:, 0] > 0), x_0)
-    blocks, counts = points.floor().unique(dim=0, return_counts=True)
+    blocks, counts = points[:3].T.floor().unique(dim=0, return_counts=True)
     assert len(blocks) == candidates.central.sum() < len(x_0)
     assert (counts == 2).all()
-    assert (voxel_in_block(points) == 5).all()
+    assert (voxel_in_block(points[:3]) == 5).all()
 
 
 def test_the_outline_is_one_voxel_in_each_column_of_a_lattice_that_is_fixed(network, candidates):
     points, _ = upsample(network, candidates, torch.full_like(candidates.description.prior, -1))
-    columns, counts = (points.floor().long() + ORIGIN)[:, :2].unique(dim=0, return_counts=True)
+    columns, counts = (points[:3].T.floor().long() + ORIGIN)[:, :2].unique(
+        dim=0, return_counts=True
+    )
     assert len(columns) > 50
     assert (columns % 8 == 0).all()
     assert (counts == 2).all()
@@ -117,8 +126,10 @@ def test_two_places_are_not_blended(network, scans):
 
 
 def test_the_grid_is_levelled_anew_on_a_slope(network, scans):
-    completer = SceneCompleter(network, NEAR, seed=0)
-    level = completer.complete(scans[0], np.eye(4))
-    uphill = np.eye(4)
-    uphill[:3, :3] = Rotation.from_euler("y", 20, degrees=True).as_matrix()
-    assert len(completer.complete(scans[0], uphill)) == pytest.approx(len(level), rel=0.02)
+    completer, pose = SceneCompleter(network, NEAR, seed=0), np.eye(4)
+    for degrees in range(16):
+        pose[:3, :3] = Rotation.from_euler("y", degrees, degrees=True).as_matrix()
+        pose[0, 3] = 25 * degrees  # out of the memory's reach
+        completer.complete(scans[0], pose)
+    up = (completer.grid_from_memory @ completer.memory.drift @ pose)[:3, 2]
+    assert np.degrees(np.arccos(up[2])) < 5

@@ -191,7 +191,7 @@ def test_each_failure_says_which(robot, scans):
 
 
 def test_scans_pass_while_calls_wait_and_every_call_is_answered(robot, scans):
-    child = robot.object_process()
+    child = robot.child("object")
     os.kill(child, signal.SIGSTOP)
     try:
         calls = [robot.ask(partial=PARTIAL, num_points=count) for count in (1000, 2000)]
@@ -206,7 +206,7 @@ def test_scans_pass_while_calls_wait_and_every_call_is_answered(robot, scans):
 
 
 def test_a_process_that_dies_costs_one_call(robot):
-    child = robot.object_process()
+    child = robot.child("object")
     os.kill(child, signal.SIGSTOP)
     call = robot.ask(partial=PARTIAL)
     robot.call()  # refused by the node itself, which has therefore passed the first call on
@@ -217,7 +217,7 @@ def test_a_process_that_dies_costs_one_call(robot):
 
 def test_neither_process_loads_open3d(robot):
     assert robot.call(partial=PARTIAL).success
-    for pid in (robot.process.pid, robot.object_process()):
+    for pid in (robot.process.pid, robot.child("object")):
         assert "open3d" not in Path(f"/proc/{pid}/maps").read_text()
 
 

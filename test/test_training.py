@@ -4,7 +4,7 @@ import pytest
 import torch
 from formats import FORMAT_1
 
-from ros_pcc import Config, Pipeline
+from ros_pcc import Config, InputError, Pipeline
 from ros_pcc.cli.main import main
 from ros_pcc.io.kitti import Drive
 from ros_pcc.scene.condition import FARTHEST_POSITION
@@ -68,6 +68,14 @@ def test_training_can_be_held_to_a_short_range(street, network, tmp_path):
     near = Examples([Source([Drive.open(street)])], tmp_path, network, 8, 0, max_range=10)[0]
     metres = near.position[..., 2] * FARTHEST_POSITION * network.grid.block_size
     assert 9 < metres.flatten()[near.truth_index // network.grid.layers].max() < 12
+
+
+def test_a_narrower_network_inherits_the_first_channels(network):
+    narrow = course_from(SCENE_WEIGHTS.shipped, (8, 16, 16, 24)).untrained()
+    assert torch.equal(narrow.unet.shrink[0].weight, network.unet.shrink[0].weight[:16, :8])
+    assert torch.equal(narrow.correction.weight, network.correction.weight)
+    with pytest.raises(InputError, match="widths: expected at most"):
+        course_from(SCENE_WEIGHTS.shipped, (8, 16, 16, 999)).untrained()
 
 
 def test_the_command_resumes_and_writes_weights_that_run(street, scans, tmp_path, capsys):

@@ -13,7 +13,18 @@ SHIPPED = SCENE_WEIGHTS.shipped.read_bytes()
 
 
 def test_the_shipped_weights_are_small():
-    assert len(SHIPPED) <= 12e6
+    assert sum(path.stat().st_size for path in SCENE_WEIGHTS.shipped.parent.iterdir()) <= 12e6
+
+
+def test_fast_has_a_narrower_network_unless_weights_are_given():
+    def widths(**settings):
+        return Pipeline(Config(**settings)).completer.generator.network.architecture.widths
+
+    assert (
+        widths(preset="fast")
+        < widths(preset="fast", weights=str(SCENE_WEIGHTS.shipped))
+        == widths()
+    )
 
 
 def test_a_file_carries_its_own_sizes(tmp_path):
@@ -47,8 +58,9 @@ def test_missing_or_damaged_weights_are_an_error(tmp_path, content, cause):
 def test_weights_of_format_1_stream_with_the_memory_kept_from_them(network, scans, tmp_path):
     FORMAT_1.save(tmp_path / "old", network)
     pipeline = Pipeline(Config(weights=str(tmp_path / "old"), max_range=15))
-    assert not pipeline.completer.network.architecture.remembers
-    torch.testing.assert_close(pipeline.completer.network.state_dict(), network.state_dict())
+    loaded = pipeline.completer.generator.network
+    assert not loaded.architecture.remembers
+    torch.testing.assert_close(loaded.state_dict(), network.state_dict())
     for scan in scans[:2]:
         assert_promises(cloud := pipeline.process(scan).cloud, scan)
     assert (cloud[:, 4] == 0.99).any()

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser
 
 from ros_pcc import __version__
-from ros_pcc.cli import bag, bench, complete, demo, evaluate, object, play, simulate, train
+from ros_pcc.cli import bag, bench, complete, demo, evaluate, gpu, object, play, simulate, train
 from ros_pcc.errors import InputError
 
 
@@ -12,7 +12,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser = ArgumentParser("ros-pcc", description="Make sparse LiDAR dense.")
     parser.add_argument("--version", action="version", version=__version__)
     verbs = parser.add_subparsers(required=True, metavar="VERB")
-    for verb in (complete, object, play, bag, demo, evaluate, bench, simulate, train):
+    for verb in (complete, object, play, bag, demo, evaluate, bench, simulate, train, gpu):
         name = verb.__name__.rpartition(".")[2]
         options = verbs.add_parser(name, help=verb.__doc__, description=verb.__doc__)
         options.set_defaults(run=verb.run)

@@ -23,7 +23,8 @@ def add_recipe(parser: ArgumentParser, batch_size: int) -> None:
     add("--learning-rate", type=at_least(1e-9), help="at its peak")
     add("--seed", type=at_least(0), default=0, help="of the first weights and the examples")
     add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    add("--workers", type=at_least(0), default=0, help="processes that prepare examples")
+    workers = "processes that prepare examples; by default none on a CPU, and up to 12 for a GPU"
+    add("--workers", type=at_least(0), help=workers)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -65,14 +66,15 @@ def run(arguments: Namespace) -> None:
     steps, rate = STEPS_AND_RATE["fine-tune" if start else given.model]
     recipe = Recipe(given.steps or steps, given.batch_size, given.learning_rate or rate, given.seed)
     with join_team(given.device) as team:
+        workers = team.usual_workers() if given.workers is None else given.workers
         if given.model == "scene":
             file = SCENE_WEIGHTS.shipped if start == "shipped" else Path(start) if start else None
             sizes = given.max_range, given.widths
             syllabus = Syllabus(given.inputs, given.shares, given.topic, file, *sizes)
-            weights = train_scene(syllabus, given.output, recipe, team, given.workers)
+            weights = train_scene(syllabus, given.output, recipe, team, workers)
         else:
             variant = Variant(given.encoder, given.loss, given.sensitivity, given.disturbance)
-            how = team, given.workers, given.compile
+            how = team, workers, given.compile
             weights = train_objects(given.folders, given.output, recipe, variant, *how)
     if not team.rank:
         print(f"wrote {weights}")

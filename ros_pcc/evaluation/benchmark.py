@@ -1,62 +1,34 @@
-"""Times the pipeline, with KISS-ICP alone on the same scans as the yardstick."""
+"""Times the pipeline from message to message, beside KISS-ICP alone on the same scans."""
 
-import resource
-import time
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import numpy as np
 from kiss_icp.config import load_config
 from kiss_icp.kiss_icp import KissICP
 
+from ros_pcc.evaluation.timings import YARDSTICK, Timings
+from ros_pcc.io.bags import deserialised, serialised
+from ros_pcc.io.pointcloud2 import as_rows
 from ros_pcc.io.recording import Entry
-from ros_pcc.objects.completer import ObjectCompleter
 from ros_pcc.pipeline import Pipeline
-from ros_pcc.scan import Scan
-
-
-def peak_memory() -> int:
-    """Return the most bytes that the whole process has held."""
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-
-
-@dataclass(frozen=True)
-class Timings:
-    seconds: dict[str, list[float]]  # for each stage, one for each scan
-    points_in: list[int]
-    points_out: list[int]
-    peak_bytes: int = field(default_factory=peak_memory)
+from ros_pcc.scan import DENSE_FIELDS, Scan
 
 
 def benchmark(pipeline: Pipeline, scans: Iterable[tuple[Entry, Scan]]) -> Timings:
-    """Run every scan. A dense cloud ends in host memory, so a GPU's work is all counted."""
+    """Messages are serialised as DDS carries them, but not sent: no ROS is needed."""
     yardstick = KissICP(load_config(None))
-    seconds: dict[str, list[float]] = defaultdict(list)
-    points_in, points_out = [], []
+    timings, watch = Timings(pipeline.device), pipeline.completer.watch
     for entry, scan in scans:
-        start = time.perf_counter()
-        yardstick.register_frame(scan.points.astype(np.float64), np.empty(0))
-        began = time.perf_counter()
-        registration = pipeline.odometry.register(scan, entry.stamp / 1e9)
-        registered = time.perf_counter()
+        message, points = serialised(entry, *as_rows(scan)), scan.points.astype(np.float64)
+        stages = watch.start()
+        yardstick.register_frame(points, np.empty(0))
+        watch.lap(YARDSTICK)
+        decoded = deserialised(message)
+        watch.lap("decode")
+        registration = pipeline.odometry.register(decoded, entry.stamp / 1e9)
+        watch.lap("odometry")
         cloud = pipeline.complete(registration)
-        ended = time.perf_counter()
-        seconds["KISS-ICP alone"].append(began - start)
-        seconds["odometry"].append(registered - began)
-        seconds["completion"].append(ended - registered)
-        seconds["whole pipeline"].append(ended - began)
-        points_in.append(len(scan.points))
-        points_out.append(len(cloud))
-    return Timings(seconds, points_in, points_out)
-
-
-def benchmark_objects(completer: ObjectCompleter, objects: Iterable[tuple[Entry, Scan]]) -> Timings:
-    seconds, points_in, points_out = [], [], []
-    for _, partial in objects:
-        began = time.perf_counter()
-        cloud = completer.complete(partial).cloud
-        seconds.append(time.perf_counter() - began)
-        points_in.append(len(partial.points))
-        points_out.append(len(cloud))
-    return Timings({"object": seconds}, points_in, points_out)
+        serialised(entry, cloud, DENSE_FIELDS)
+        watch.lap("publish")
+        timings.add(stages, len(points), len(cloud))
+    return timings

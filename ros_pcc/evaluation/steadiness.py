@@ -16,6 +16,7 @@ from ros_pcc.pipeline import Pipeline
 from ros_pcc.scan import transform
 
 NEAR = 0.2  # metres
+STACKED = "past scans stacked"
 
 
 def flicker(first: np.ndarray, second: np.ndarray, step: np.ndarray) -> list[float]:
@@ -53,7 +54,7 @@ class Trail:
 def evaluate_steadiness(folder: Path, config: Config, every: int) -> Table:
     """Compare each scored scan's output with the next scan's, and count its points in trails."""
     with Trial.open(folder, every) as trial:
-        tracks = [found.track for _, found in trial.registered(len(trial.drive.scans) - 1)]
+        tracks = [found.track for _, found in trial.own.up_to(len(trial.drive.scans) - 1)]
         firsts = [
             index for index in trial.scored if tracks[index + 1 : index + 2] == [tracks[index]]
         ]
@@ -62,7 +63,7 @@ def evaluate_steadiness(folder: Path, config: Config, every: int) -> Table:
         wanted = {index + ahead for index in firsts for ahead in (0, 1)}
         unfused = Pipeline(config, replace(config.sampling, temporal_weight=0))
         methods = {
-            "past scans stacked": trial.stacked(wanted),
+            STACKED: trial.stacked(wanted),
             "ros_pcc, single scan": trial.alone(Pipeline(config), wanted),
         }
         if not config.single_scan:
@@ -77,11 +78,9 @@ def evaluate_steadiness(folder: Path, config: Config, every: int) -> Table:
                 trail = Trail.at(trial, index)
                 trails = {name: trails[name] + trail.count(clouds[name]) for name in methods}
             if index - 1 in firsts:
-                then, now = (r.pose for r in trial.registrations[index - 1 : index + 1])
                 for name in methods:
-                    errors[name].append(
-                        flicker(before[name], clouds[name], np.linalg.inv(now) @ then)
-                    )
+                    step = (trial.plain if name == STACKED else trial.own).step_to(index)
+                    errors[name].append(flicker(before[name], clouds[name], step))
             before = clouds
     means = {name: np.mean(both, axis=0) for name, both in errors.items()}
     return {

@@ -1,6 +1,6 @@
 """A drive made ready for scoring: its truth, and the clouds that each method makes of it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -20,7 +20,7 @@ from ros_pcc.scan import Scan, transform
 
 SHORT_DRIVE = 200  # scans; truth is thin near a drive's ends, which on a short one are most of it
 STACK_VOXEL = 0.025  # metres on disk: fine, as the stack is thinned in each scan's own frame
-LEAD_IN = 10  # scans completed before a wanted one: temporal fusion forgets in fewer
+LEAD_IN = 25  # scans completed before a wanted one, so that its patches are as old as usual
 
 Clouds = Iterator[np.ndarray]  # one for each wanted scan, in its frame; x, y, z come first
 
@@ -42,6 +42,27 @@ def every_nth_beam(scan: Scan, step: int) -> Scan:
     return Scan.from_points(scan.points[beam % step == 0], scan.intensity[beam % step == 0])
 
 
+class Tracker:
+    """Runs odometry once, however many methods ask."""
+
+    def __init__(self, read: Callable[[int], Scan], stamps: list[int], odometry: Odometry) -> None:
+        self.read, self.stamps, self.odometry = read, stamps, odometry
+        self.registrations: list[Registration] = []
+
+    def up_to(self, last: int) -> Iterator[tuple[int, Registration]]:
+        for index in range(last + 1):
+            scan = self.read(index)
+            if index == len(self.registrations):
+                found = self.odometry.register(scan, self.stamps[index] / 1e9)
+                self.registrations.append(replace(found, scan=Scan.from_points([[1, 0, 0]])))
+            yield index, replace(self.registrations[index], scan=scan)
+
+    def step_to(self, index: int) -> np.ndarray:
+        """Return the (4, 4) pose of the scan before, in this scan's frame."""
+        then, now = (found.pose for found in self.registrations[index - 1 : index + 1])
+        return np.linalg.inv(now) @ then
+
+
 class Trial:
     """Only the truth uses the drive's own poses and labels, and all of its beams."""
 
@@ -49,8 +70,9 @@ class Trial:
         self.drive, self.folder, self.beam_step = drive, folder, beam_step
         self.scored = scored_scans(len(drive.scans), every)
         self.maps = build_maps(drive, folder)
-        self.odometry, self.stamps = Odometry(), read_stamps(drive.scans)
-        self.registrations: list[Registration] = []
+        stamps = read_stamps(drive.scans)
+        self.own = Tracker(self.scan, stamps, Odometry())
+        self.plain = Tracker(self.scan, stamps, Odometry(plain=True))  # for the baseline
 
     @classmethod
     @contextmanager
@@ -68,18 +90,9 @@ class Trial:
             raise InputError(f"{path}: no static labelled points in range")
         return truth
 
-    def registered(self, last: int) -> Iterator[tuple[int, Registration]]:
-        """Yield the scans up to `last`. Odometry runs once, however many methods ask."""
-        for index in range(last + 1):
-            scan = self.scan(index)
-            if index == len(self.registrations):
-                found = self.odometry.register(scan, self.stamps[index] / 1e9)
-                self.registrations.append(replace(found, scan=Scan.from_points([[1, 0, 0]])))
-            yield index, replace(self.registrations[index], scan=scan)
-
     def stacked(self, wanted: Collection[int]) -> Clouds:
         stacks = cache(lambda track: TileMap(self.folder / f"stack {track}", STACK_VOXEL))
-        for index, registration in self.registered(max(wanted)):
+        for index, registration in self.plain.up_to(max(wanted)):
             stack = stacks(registration.track)
             stack.add(transform(registration.pose, beyond_vehicle(registration.scan.points)), index)
             if index in wanted:
@@ -90,7 +103,7 @@ class Trial:
 
     def streaming(self, pipeline: Pipeline, wanted: Collection[int]) -> Clouds:
         lead_in = LEAD_IN if pipeline.completer.preset.temporal_weight else 0
-        for index, registration in self.registered(max(wanted)):
+        for index, registration in self.own.up_to(max(wanted)):
             if not any(index + ahead in wanted for ahead in range(lead_in + 1)):
                 pipeline.remember(registration)
                 continue

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Final
 
@@ -11,6 +11,7 @@ import numpy as np
 from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
 
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.io import pointcloud2
@@ -21,6 +22,11 @@ from ros_pcc.scan import Scan
 
 SUFFIXES = (".bag", ".db3", ".mcap")
 BAG_VERSION: Final = 8  # later ones store QoS in a form that Humble cannot read
+
+
+@cache
+def typestore() -> Typestore:
+    return get_typestore(Stores.ROS2_HUMBLE)
 
 
 def is_bag(path: Path) -> bool:
@@ -69,7 +75,7 @@ class Bag:
         # A damaged bag raises whatever its storage does: sqlite's, zstd's or struct's errors.
         with (
             blamed_on(f"{self.path}: cannot read the bag", Exception),
-            AnyReader([self.path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader,
+            AnyReader([self.path], default_typestore=typestore()) as reader,
         ):
             yield reader
 
@@ -82,16 +88,23 @@ def write_bag(path: Path, topic: str, scans: Iterable[tuple[Entry, Scan]]) -> No
         raise InputError(f"{path}: a rosbag2 is a folder; leave out the {path.suffix}")
     if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.ASCII):
         raise InputError(f"topic: {topic!r} is not a ROS topic name")
-    store = get_typestore(Stores.ROS2_HUMBLE)
-    types: dict[str, Any] = store.types
     with atomically(path) as folder, Writer(folder, version=BAG_VERSION) as writer:
-        connection = writer.add_connection(topic, CLOUD, typestore=store)
+        connection = writer.add_connection(topic, CLOUD, typestore=typestore())
         for entry, scan in scans:
-            stamp = types["builtin_interfaces/msg/Time"](*divmod(entry.stamp, 10**9))
-            rows, names = pointcloud2.as_rows(scan)
-            message = types[CLOUD](
-                header=types["std_msgs/msg/Header"](stamp, entry.frame_id),
-                data=rows.reshape(-1).view(np.uint8),
-                **pointcloud2.layout(rows, names, types["sensor_msgs/msg/PointField"]),
-            )
-            writer.write(connection, entry.recorded, store.serialize_cdr(message, CLOUD))
+            writer.write(connection, entry.recorded, serialised(entry, *pointcloud2.as_rows(scan)))
+
+
+def serialised(entry: Entry, rows: np.ndarray, names: tuple[str, ...]) -> memoryview:
+    """Return float32 rows as a PointCloud2 with the entry's header, as DDS carries it."""
+    types: dict[str, Any] = typestore().types
+    stamp = types["builtin_interfaces/msg/Time"](*divmod(entry.stamp, 10**9))
+    message = types[CLOUD](
+        header=types["std_msgs/msg/Header"](stamp, entry.frame_id),
+        data=rows.reshape(-1).view(np.uint8),
+        **pointcloud2.layout(rows, names, types["sensor_msgs/msg/PointField"]),
+    )
+    return typestore().serialize_cdr(message, CLOUD)
+
+
+def deserialised(data: memoryview) -> Scan:
+    return pointcloud2.decode(typestore().deserialize_cdr(data, CLOUD))

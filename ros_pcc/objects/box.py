@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ros_pcc.errors import InputError, blamed_on
+from ros_pcc.scan import product
 
 YAWS = np.radians(np.arange(90))
 SIDES = np.array([np.cos([YAWS, YAWS + np.pi / 2]), np.sin([YAWS, YAWS + np.pi / 2])], np.float32)
@@ -26,7 +27,7 @@ def heading(points: np.ndarray) -> np.ndarray:
     """
     flat = points[:, :2] - points[:, :2].mean(axis=0)
     flat = (flat * (BINS / (np.hypot(*flat.T).max() or 1))).astype(np.float32)
-    along = SIDES.reshape(2, -1).T @ flat.T + (BINS + 1)  # (2 sides x 90 yaws, n)
+    along = product(SIDES.reshape(2, -1).T, flat.T) + (BINS + 1)  # (2 sides x 90 yaws, n)
     cells = along.astype(np.intp) + np.arange(len(along))[:, None] * (2 * BINS + 2)
     counts = np.bincount(cells.ravel(), minlength=len(along) * (2 * BINS + 2))
     pairs = (counts[1:] + counts[:-1]) ** 2  # overlapping bins, so that no edge splits a side

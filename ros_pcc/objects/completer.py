@@ -10,12 +10,11 @@ from ros_pcc.device import choose_device
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.objects.allotment import choose_anchors
 from ros_pcc.objects.box import Box
-from ros_pcc.objects.encoder import patch_centres
 from ros_pcc.objects.framing import INPUT_POINTS, Frame, spatial_order, spread_out
 from ros_pcc.objects.network import OBJECT_WEIGHTS
 from ros_pcc.objects.request import check_is_one_object, points_to_add
 from ros_pcc.objects.result import CompletedObject
-from ros_pcc.objects.sampler import sample
+from ros_pcc.objects.sampler import Sampler
 from ros_pcc.objects.sizes import could_be_metres
 from ros_pcc.scan import Scan
 
@@ -28,6 +27,7 @@ class ObjectCompleter:
         self.device = choose_device(config.device)
         self.network = OBJECT_WEIGHTS.chosen(config.object_weights).to(self.device)
         self.categories = self.network.architecture.categories
+        self.sampler = Sampler(self.network, config.object_steps)
 
     def known_category(self, category: str) -> str:
         """Return a category, given in any letter case, as the network names it; "" for none."""
@@ -65,13 +65,12 @@ class ObjectCompleter:
         frame = Frame.of(seen, box)
         in_metres = viewpoint is not None or could_be_metres(category, measured)
         inputs = frame.enter(seen), frame.hints(viewpoint, in_metres), np.int64(number)
-        framed, *hints = (torch.as_tensor(part, device=self.device)[None] for part in inputs)
-        anchors = self.network.encoder(framed, patch_centres(framed), *hints)
+        batch = (torch.as_tensor(part, device=self.device)[None] for part in inputs)
+        anchors, known = self.sampler.encoded(*batch)
 
         is_blind = not (box or number or in_metres)
         owners, strays = choose_anchors(anchors, frame.enter(measured), count, is_blind)
-        generator = torch.Generator().manual_seed(self.config.seed)
-        added = sample(self.network, framed, anchors, owners, self.config.object_steps, generator)
+        added = self.sampler.sample(anchors, known, owners, self.config.seed)
         points = frame.leave(added.cpu().numpy())
 
         body = np.vstack([measured, points[~strays]])

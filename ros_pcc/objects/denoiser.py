@@ -58,6 +58,7 @@ class Denoiser(nn.Module):
         step = self.step_gates(torch.cat([betas.log() / 2, 3 * noise], dim=-1))
         step = step.unflatten(-1, (LAYERS, 2, -1))
         for index, layer in enumerate(self.layers):
-            gate, shift = (known.gates[..., index, :, :] + step[..., index, :, :]).unbind(-2)
-            hidden = hidden + torch.addcmul(shift, layer(hidden), 1 + gate).relu()
+            gate = known.gates[..., index, 0, :] + (1 + step[..., index, 0, :])
+            shift = known.gates[..., index, 1, :] + step[..., index, 1, :]
+            hidden = hidden + shift.addcmul_(layer(hidden), gate).relu_()
         return signal * x_t - noise * self.last(hidden)

@@ -45,15 +45,19 @@ def patch_centres(partial: Tensor) -> Tensor:
 
 def moments(partial: Tensor, centres: Tensor) -> Tensor:
     """Return the density, mean and covariance around each centre, which show edges and normals."""
-    first, second = [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]
-    powers = torch.cat([partial, partial[..., first] * partial[..., second]], dim=2)
+
+    def products(points: Tensor) -> Tensor:
+        x, y, z = points.unbind(-1)
+        return torch.stack([x * x, y * y, z * z, x * y, x * z, y * z], dim=-1)
+
+    powers = torch.cat([partial, products(partial)], dim=2)
     distances, features = squared_distances(centres, partial), []
     for radius in RADII:
         weights = (distances / -(radius**2)).clamp(min=-30).exp()
         total = weights.sum(dim=2, keepdim=True)
         with torch.autocast(partial.device.type, enabled=False):
             mean, square = (weights @ powers / total).split([3, 6], dim=2)
-        covariance = (square - mean[..., first] * mean[..., second]) / radius**2
+        covariance = (square - products(mean)) / radius**2
         density = (total / (500 * radius**2)).log()
         features += [density, 4 * (mean - centres) / radius, 5 * covariance]
     return torch.cat(features, dim=2)

@@ -13,8 +13,8 @@ def pick(rows: Tensor, indices: Tensor) -> Tensor:
 def squared_distances(queries: Tensor, points: Tensor) -> Tensor:
     """Return (batch, queries, points), in float32 whatever the precision of the network."""
     first, second = queries.detach().mT.contiguous(), points.detach().mT.contiguous()
-    x, y, z = ((first[:, axis, :, None] - second[:, axis, None]) ** 2 for axis in range(3))
-    return x + y + z
+    x, y, z = (first[:, axis, :, None] - second[:, axis, None] for axis in range(3))
+    return x.square_().addcmul_(y, y).addcmul_(z, z)
 
 
 def nearest(queries: Tensor, points: Tensor) -> Tensor:

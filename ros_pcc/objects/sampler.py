@@ -8,39 +8,43 @@ from torch import Tensor
 from ros_pcc.diffusion.schedule import sampling_times
 from ros_pcc.diffusion.steps import reverse_step
 from ros_pcc.objects.denoiser import Condition
-from ros_pcc.objects.encoder import Anchors
+from ros_pcc.objects.encoder import Anchors, patch_centres
 from ros_pcc.objects.network import ObjectNetwork
+from ros_pcc.replay import Replayed
 
-AT_ONCE = 2048  # particles, so that memory does not grow with their number
-
-
-def reverse_process(
-    network: ObjectNetwork, known: Condition, steps: int, generator: torch.Generator
-) -> Tensor:
-    """Eq. 8, per axis. Noise is drawn on the CPU, so that all devices agree."""
-    alpha_bar, size = network.alpha_bar, known.gates.shape[:2]
-    x_t, *noises = torch.randn(steps + 1, *size, 3, generator=generator).to(alpha_bar.device)
-    times = pairwise(sampling_times(len(network.betas), steps))
-    for (now, then), noise in zip(times, noises, strict=True):
-        x_0 = network.denoiser(x_t, alpha_bar[now], network.betas[now - 1], known)
-        x_t = reverse_step(x_t, x_0, noise, alpha_bar[now], alpha_bar[then])
-    return x_t
+AT_ONCE = {"cpu": 2048, "cuda": 8192}  # particles, so that memory does not grow with their number
 
 
-def sample(
-    network: ObjectNetwork,
-    partial: Tensor,
-    anchors: Anchors,
-    owners: Tensor,
-    steps: int,
-    generator: torch.Generator,
-) -> Tensor:
-    """Return a point (n, 3) for each of the anchors `owners`, of a batch of one."""
-    every = torch.arange(anchors.places.shape[1], device=owners.device)[None]
-    known = network.denoiser.condition(partial, anchors, every)
-    offsets = [
-        reverse_process(network, Condition(*(part[:, some] for part in known)), steps, generator)
-        for some in owners.split(AT_ONCE)
-    ]
-    spreads = anchors.spreads[0, owners, None].exp()
-    return anchors.places[0, owners] + torch.cat(offsets, dim=1)[0] * spreads
+class Sampler:
+    def __init__(self, network: ObjectNetwork, steps: int) -> None:
+        self.network, self.times = network, sampling_times(len(network.betas), steps)
+        self.encoded, self.denoised = Replayed(self.encode), Replayed(self.reverse_process)
+
+    def encode(self, partial: Tensor, hints: Tensor, category: Tensor) -> tuple[Anchors, Condition]:
+        """Return the anchors of a batch of one, and what is known at each."""
+        anchors = self.network.encoder(partial, patch_centres(partial), hints, category)
+        every = torch.arange(anchors.places.shape[1], device=partial.device)[None]
+        return anchors, self.network.denoiser.condition(partial, anchors, every)
+
+    def reverse_process(self, noise: list[Tensor], known: Condition) -> Tensor:
+        """Eq. 8, per axis. `noise` holds (n, 3) for x_T and for each step."""
+        network, (x_t, *draws) = self.network, noise
+        for (now, then), draw in zip(pairwise(self.times), draws, strict=True):
+            x_0 = network.denoiser(x_t, network.alpha_bar[now], network.betas[now - 1], known)
+            x_t = reverse_step(x_t, x_0, draw, network.alpha_bar[now], network.alpha_bar[then])
+        return x_t
+
+    def sample(self, anchors: Anchors, known: Condition, owners: Tensor, seed: int) -> Tensor:
+        """Return a point (n, 3) for each of the anchors `owners`."""
+        generator = torch.Generator().manual_seed(seed)  # on the CPU, so that all devices agree
+        noise = torch.randn(len(self.times), len(owners), 3, generator=generator, device="cpu")
+        count = AT_ONCE[owners.device.type]
+        batches = zip(noise.to(owners.device).split(count, 1), owners.split(count), strict=True)
+        offsets = [
+            self.denoised(
+                list(draws), Condition(*(part[0].index_select(0, some) for part in known))
+            )
+            for draws, some in batches
+        ]
+        spreads = anchors.spreads[0, owners, None].exp()
+        return anchors.places[0, owners] + torch.cat(offsets) * spreads

@@ -24,6 +24,7 @@ from ros_pcc.ros.messages import cloud_message, odometry_message, transform_mess
 from ros_pcc.ros.newest import NewestWorker
 from ros_pcc.ros.object_process import ObjectProcess
 from ros_pcc.ros.object_service import ObjectService
+from ros_pcc.ros.odometry_process import OdometryProcess
 from ros_pcc.ros.parameters import Wiring, declare, follow_changes
 from ros_pcc.scan import DENSE_FIELDS
 
@@ -39,7 +40,7 @@ class CompletionNode(Node):
         config, wiring = declare(self, Config), declare(self, Wiring)
         self.odom_frame = f"{self.get_namespace()}/{wiring.odom_frame}".lstrip("/")
         self.sensor_frame: str | None = None
-        object_process = ObjectProcess(config)
+        object_process, self.tracker = ObjectProcess(config), OdometryProcess()
 
         from ros_pcc.pipeline import Pipeline  # takes seconds, in which DDS finds the other nodes
 
@@ -47,7 +48,8 @@ class CompletionNode(Node):
         follow_changes(self, config, lambda changed: setattr(self.pipeline, "config", changed))
         self.recent: deque[tuple[int, Registration]] = deque(maxlen=MOST_REMEMBERED)
         self.scans = self.completed = 0  # how many have come, and which was the last completed
-        object_process.wait_until_ready()
+        object_process.child.wait_until_ready()
+        self.tracker.child.wait_until_ready()
         self.objects = ObjectService(self, object_process, self.odom_frame)
         # Reliable publishers serve reliable and best-effort subscribers alike.
         self.dense = self.create_publisher(PointCloud2, "pcc/dense", 2)
@@ -60,20 +62,19 @@ class CompletionNode(Node):
         self.get_logger().info(f"ready: preset {config.preset} on {self.pipeline.device}")
 
     def on_cloud(self, message: PointCloud2) -> None:
-        header = message.header
+        header, track = message.header, self.tracker.track
         try:
             scan = decode(message)
-        except InputError as error:
+            if self.sensor_frame not in (None, header.frame_id):
+                self.tracker.reset()
+            self.sensor_frame = header.frame_id
+            registration = self.tracker.register(scan, stamp_of(message) / 1e9)
+        except (InputError, RuntimeError) as error:
             self.get_logger().error(f"{self.input.topic}: {error}", throttle_duration_sec=1.0)
             return
-        track = self.pipeline.odometry.track
-        if self.sensor_frame not in (None, header.frame_id):
-            self.pipeline.reset()
-        self.sensor_frame = header.frame_id
-        registration = self.pipeline.odometry.register(scan, stamp_of(message) / 1e9)
         if registration.track != track:
             self.get_logger().warning(
-                "odometry starts anew: the stamps have jumped, or the frame_id has changed",
+                "odometry starts anew: the stamps or the frame_id have jumped, or its process died",
                 throttle_duration_sec=1.0,
             )
         self.objects.requests.latest = message, registration
@@ -118,6 +119,7 @@ def main() -> int:
         finally:
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # `ros2 launch` may send a second one
             node.objects.process.stop()
+            node.tracker.child.stop()
             node.worker.stop()
     return 0
 

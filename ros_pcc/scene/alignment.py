@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from ros_pcc.scan import motion
-from ros_pcc.scene.grid import first_in_cells, look_up, pack_keys
+from ros_pcc.scene.grid import look_up, moved, pack_keys
 
 CELL = 1.0  # metres; each may hold one plane
 FEWEST_POINTS = 6
-SPACING = 0.3  # metres between the points that are fitted, so that near ones do not outvote far
+MEMORY_SAMPLE, SCAN_SAMPLE = 100_000, 8000  # points, at most
+OLDEST_PLANES = 4  # scans
 NOISE = 0.02  # metres
 OUTLIERS = (0.5, 0.3, 0.2, 0.1, 0.1)  # metres from its plane at which a point fades, in each round
 STIFFNESS = 5e3  # holds the pose in directions that no plane fixes, as along a tunnel
@@ -28,12 +29,13 @@ class Planes(NamedTuple):
 
 
 def planes_in(points: Tensor) -> Planes:
-    cells = (points / CELL).floor()
-    keys, cell, counts = pack_keys(cells.long()).unique(return_inverse=True, return_counts=True)
-    within = points - cells * CELL
-    terms = torch.cat([points, within, (within[:, :, None] * within[:, None]).flatten(1)], dim=1)
     # Sorted, as adding by index comes out in any order on a GPU.
-    means = torch.segment_reduce(terms[cell.argsort(stable=True)], "mean", lengths=counts)
+    keys, order = pack_keys((points / CELL).floor().long()).sort(stable=True)
+    keys, counts = keys.unique_consecutive(return_counts=True)
+    points = points.index_select(1, order)
+    within = points - (points / CELL).floor() * CELL
+    terms = torch.stack([*points, *within, *(within[:, None] * within).flatten(0, 1)], dim=1)
+    means = torch.segment_reduce(terms, "mean", lengths=counts)
     keys, means = keys[counts >= FEWEST_POINTS], means[counts >= FEWEST_POINTS]
     spread = means[:, 6:].view(-1, 3, 3) - means[:, 3:6, None] * means[:, None, 3:6]
     variances, axes = torch.linalg.eigh(spread)
@@ -42,17 +44,44 @@ def planes_in(points: Tensor) -> Planes:
     return Planes(keys[flat], means[flat, :3], axes[flat, :, 0], 1 / (thickness[flat] + NOISE**2))
 
 
-def correction(scan: Tensor, past: Tensor) -> np.ndarray:
-    """Return the small (4, 4) motion that lays (n, 3) points on the planes of `past`."""
-    if not len(past) or not len((planes := planes_in(past)).keys):
-        return np.eye(4)
-    scan = scan[first_in_cells((scan / SPACING).floor().long())[1]]
+def evenly_spread(points: Tensor, ranges: Tensor) -> Tensor:
+    """Sample a scan by the area that each point stands for, lest near ones outvote far."""
+    areas = (100 * ranges.square()).long().cumsum(0)
+    shares = areas * SCAN_SAMPLE // areas[-1]
+    return points.index_select(1, shares.diff().nonzero()[:, 0] + 1)
+
+
+def correction(scan: Tensor, planes: Planes) -> np.ndarray:
+    """Return the small (4, 4) motion that lays (3, n) points on the planes."""
     plane, found = look_up(planes.keys, pack_keys((scan / CELL).floor().long()))
-    scan, (_, centres, normals, weights) = scan[found], (part[plane[found]] for part in planes)
+    scan, plane = scan.T[found], plane[found]
+    centres, normals, weights = (part.index_select(0, plane) for part in planes[1:])
     slopes = torch.cat([normals, torch.linalg.cross(scan, normals)], dim=1).double()  # (n, 6)
     offsets = ((scan - centres) * normals).sum(dim=1).double()
     step, stiffness = slopes.new_zeros(6), torch.diag(slopes.new_full((6,), STIFFNESS))
     for outlier in OUTLIERS:
         weighted = slopes.T * (weights / (1 + ((offsets + slopes @ step) / outlier) ** 2) ** 2)
-        step = -torch.linalg.solve(weighted @ slopes + stiffness, weighted @ offsets)
+        step = -torch.linalg.solve_ex(weighted @ slopes + stiffness, weighted @ offsets).result
     return motion(step.cpu().numpy(), 1.0)
+
+
+class Alignment:
+    """The memory's planes, found anew every few scans, around where the sensor then was."""
+
+    def __init__(self) -> None:
+        self.planes: Planes | None = None
+        self.frame, self.scans = np.eye(4), 0
+
+    def follow(self, memory: Tensor, pose_in_it: np.ndarray, pose: np.ndarray) -> None:
+        self.scans += 1
+        if memory.numel() and (self.scans < OLDEST_PLANES or self.scans % OLDEST_PLANES == 0):
+            some = memory[:, :: memory.shape[1] // MEMORY_SAMPLE + 1].contiguous()
+            self.planes, self.frame = planes_in(moved(np.linalg.inv(pose_in_it), some)), pose
+
+    def corrected(self, scan: Tensor, ranges: Tensor, pose: np.ndarray) -> np.ndarray:
+        if self.planes is None or not len(self.planes.keys) or not len(ranges):
+            return pose
+        there = np.linalg.inv(self.frame) @ pose
+        return (
+            self.frame @ correction(moved(there, evenly_spread(scan, ranges)), self.planes) @ there
+        )

@@ -14,10 +14,12 @@ from torch import Tensor
 
 from ros_pcc.config import Preset
 from ros_pcc.device import mixed_precision
+from ros_pcc.replay import Replayed
 from ros_pcc.scene.condition import Condition
 from ros_pcc.scene.network import Description, SceneNetwork
+from ros_pcc.stopwatch import Stopwatch
 
-PATCHES_AT_ONCE = {"cpu": 4, "cuda": 64}  # a CPU is fastest while a batch fits its cache
+PATCHES_AT_ONCE = {"cpu": 4, "cuda": 32}  # a CPU is fastest while a batch fits its cache
 OUTLINE_SPACING = 8  # blocks
 
 
@@ -25,6 +27,7 @@ class Candidates(NamedTuple):
     """Rows follow the order of the patches: the innermost ring first."""
 
     blocks: Tensor  # (n, 3) in the grid
+    patch: Tensor  # (n,)
     central: Tensor  # (n,) bool: no patch has its centre nearer to this block than this row's
     outline: Tensor  # (n,) bool
     description: Description
@@ -41,30 +44,37 @@ def find_outline(logits: Tensor, corners: Tensor, chance: float) -> Tensor:
     return outline
 
 
-def find_candidates(
-    network: SceneNetwork, condition: Condition, corners: Tensor, origin: Tensor, preset: Preset
-) -> Candidates:
-    """Run the heavy part of the network on the patches with these (p, 3) corners.
+class Surveyor:
+    """Runs the heavy part of the network."""
 
-    They, like the result's blocks, count from the block `origin` of the grid.
-    """
-    threshold = math.log(preset.candidate_chance / (1 - preset.candidate_chance))
-    margin = preset.overlap // 2
-    parts, rows = [], 0
-    for batch in corners.split(PATCHES_AT_ONCE[corners.device.type]):
-        scan, position = condition.patches(batch)
-        with mixed_precision(corners.device):
-            survey = network.survey(scan, position)
-        # In float32: for each new number of rows, a CPU compiles and keeps a bfloat16 kernel.
-        outline = find_outline(survey.logits, batch + origin, preset.outline_chance)
-        chosen = ((survey.logits > threshold) | outline).nonzero()  # (n, 4)
-        patch, blocks = chosen[:, 0], chosen[:, 1:]
-        features, prior, stencil = network.describe(scan, survey, patch, blocks)
-        across = blocks[:, :2]
-        central = ((across >= margin) & (across < network.grid.patch_size - margin)).all(dim=1)
-        stencil = torch.where(stencil > 0, stencil + rows, 0)
-        marks = outline[chosen.unbind(1)]
-        parts.append((blocks + batch[patch], central, marks, features, prior, stencil))
-        rows += len(patch)
-    blocks, central, outline, *described = map(torch.cat, zip(*parts, strict=True))
-    return Candidates(blocks, central, outline, Description(*described))
+    def __init__(self, network: SceneNetwork, preset: Preset, watch: Stopwatch) -> None:
+        self.network, self.preset, self.watch = network, preset, watch
+        self.survey = Replayed(mixed_precision(network.alpha_bar.device)(network.survey))
+
+    def candidates(self, condition: Condition, corners: Tensor, origin: Tensor) -> Candidates:
+        """Look at the patches with these (p, 3) corners.
+
+        They, like the result's blocks, count from the block `origin` of the grid.
+        """
+        preset, size = self.preset, self.network.grid.patch_size
+        threshold = math.log(preset.candidate_chance / (1 - preset.candidate_chance))
+        margin = preset.overlap // 2
+        parts, rows, patches = [], 0, 0
+        for batch in corners.split(PATCHES_AT_ONCE[corners.device.type]):
+            scan, position = condition.patches(batch)
+            self.watch.lap("voxelise")
+            survey = self.survey(scan, position)
+            # In float32: for each new number of rows, a CPU compiles and keeps a bfloat16 kernel.
+            outline = find_outline(survey.logits, batch + origin, preset.outline_chance)
+            chosen = ((survey.logits > threshold) | outline).nonzero()  # (n, 4)
+            patch, blocks = chosen[:, 0], chosen[:, 1:]
+            features, prior, stencil = self.network.describe(scan, survey, patch, blocks)
+            across = blocks[:, :2]
+            central = ((across >= margin) & (across < size - margin)).all(dim=1)
+            stencil = torch.where(stencil > 0, stencil + rows, 0)
+            marks = patch + patches, central, outline[chosen.unbind(1)]
+            parts.append((blocks + batch.index_select(0, patch), *marks, features, prior, stencil))
+            rows, patches = rows + len(patch), patches + len(batch)
+            self.watch.lap("network")
+        blocks, patch, central, outline, *described = map(torch.cat, zip(*parts, strict=True))
+        return Candidates(blocks, patch, central, outline, Description(*described))

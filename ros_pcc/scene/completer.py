@@ -1,4 +1,4 @@
-"""PatchScene, from a scan and the memory of earlier ones to a dense cloud."""
+"""From a scan and the memory of earlier ones to a dense cloud."""
 
 import math
 
@@ -7,22 +7,21 @@ import torch
 from torch import Tensor
 
 from ros_pcc.config import Preset
+from ros_pcc.device import to_device, to_host
 from ros_pcc.scan import Scan
-from ros_pcc.scene.candidates import find_candidates
 from ros_pcc.scene.clearance import Clearance
-from ros_pcc.scene.condition import Condition
 from ros_pcc.scene.confidence import REMEMBERED
+from ros_pcc.scene.directions import Directions
+from ros_pcc.scene.generator import Generator
 from ros_pcc.scene.level import levelling
-from ros_pcc.scene.memory import Memory
+from ros_pcc.scene.memory import Measured, Memory
 from ros_pcc.scene.network import SceneNetwork
-from ros_pcc.scene.patches import annular_layout, in_order
-from ros_pcc.scene.points import upsample
 from ros_pcc.scene.ray_origin import LOOK_AT_SCANS, ray_origin
-from ros_pcc.scene.rays import GUESSED_WIDTH, WIDTH, on_a_ray
-from ros_pcc.scene.sampler import sample
-from ros_pcc.scene.temporal_fusion import Density, Frame, TemporalFusion
+from ros_pcc.scene.rays import GUESSED_WIDTH, WIDTH, Rays
+from ros_pcc.stopwatch import Stopwatch
 
 MOST_TILT = math.radians(5)  # between the ground and the grid; training covers about this much
+LEVEL_EVERY = 5  # scans: the ground hardly tilts against the sensor
 
 
 class SceneCompleter:
@@ -32,11 +31,9 @@ class SceneCompleter:
     """
 
     def __init__(self, network: SceneNetwork, preset: Preset, seed: int) -> None:
-        self.network, self.preset, self.seed = network.eval(), preset, int(seed)
-        self.grid, self.device = network.grid, network.alpha_bar.device
-        radius = preset.max_range / self.grid.block_size
-        corners, _ = annular_layout(self.grid.patch_size, preset.overlap, radius)
-        self.layout = in_order(corners, preset.order).to(self.device)
+        self.preset, self.device = preset, network.alpha_bar.device
+        self.watch = Stopwatch(self.device)
+        self.generator = Generator(network.eval(), preset, seed, self.watch)
         self.forget()
 
     def forget(self) -> None:
@@ -46,78 +43,78 @@ class SceneCompleter:
 
     def _forget_the_place(self) -> None:
         self.memory = Memory(self.preset.max_range, self.device)
-        self.previous: Frame | None = None
+        self.generator.forget()
         self.grid_from_memory: np.ndarray | None = None
+        self.turn: np.ndarray | None = None  # that levels the ground, if any was seen
+        self.levelled_at = -LEVEL_EVERY
 
     @torch.inference_mode()
-    def remember(self, scan: Scan, pose: np.ndarray) -> tuple[Tensor, Clearance, Tensor]:
-        """Return the scan's rows and the remembered ones: x y z intensity in the sensor's frame."""
+    def remember(self, scan: Scan, pose: np.ndarray) -> tuple[Measured, Clearance, Measured]:
+        """Return the scan's points and the remembered ones, in the sensor's frame."""
+        measured, clearance = self._take_in(scan)
+        while (past := self.memory.absorb(measured, clearance, pose @ self.mount)) is None:
+            self._forget_the_place()
+        self.watch.lap("memory")
+        return measured, clearance, past
+
+    def _take_in(self, scan: Scan) -> tuple[Measured, Clearance]:
         self.scans += 1
         if self.scans in LOOK_AT_SCANS:
             self.mount[:3, 3] = ray_origin(scan.points)
-        measured = torch.from_numpy(scan.rows_from(self.mount[:3, 3])).to(self.device)
-        clearance = Clearance(measured[:, :3])
-        while (past := self.memory.absorb(measured, clearance, pose @ self.mount)) is None:
-            self._forget_the_place()
-        return measured, clearance, past
+        rows = to_device(scan.axes_from(self.mount[:3, 3]), self.device)
+        measured = Measured.of(rows[:3], rows[3])
+        return measured, Clearance(measured.directions)
 
     @torch.inference_mode()
-    def complete(self, scan: Scan, pose: np.ndarray, min_confidence: float = 0.0) -> np.ndarray:
-        """Return (n, 5) rows of x, y, z, intensity and confidence: the scan, then what is added."""
-        measured, clearance, past = self.remember(scan, pose)
-        returns = measured[:, :3].contiguous()
+    def complete(
+        self, scan: Scan, pose: np.ndarray | None, min_confidence: float = 0.0
+    ) -> np.ndarray:
+        """Return (n, 5) rows of x, y, z, intensity and confidence: the scan, then what is added.
+
+        A scan with no pose stands alone: it is neither guided nor remembered.
+        """
+        if pose is None:
+            self.forget()
+            (measured, clearance), pose = self._take_in(scan), np.eye(4)
+            past = measured.where(torch.zeros_like(measured.intensity))
+        else:
+            measured, clearance, past = self.remember(scan, pose)
         in_grid = self._place_in_grid(scan, self.memory.drift @ pose @ self.mount)
-        points, confidence = self._generate(returns, past[:, :3], in_grid)
-        generated = torch.column_stack([points, torch.zeros_like(confidence), confidence])
-        remembered = torch.nn.functional.pad(past, (0, 1), value=REMEMBERED)
-        added = torch.cat([remembered, generated])
-        width = GUESSED_WIDTH if self.mount[:3, 3].any() else WIDTH
-        allowed = ~on_a_ray(added[:, :3], returns, width)
-        allowed[len(past) :] &= ~clearance.sees_through(points)
-        added[:, :3] += added.new_tensor(self.mount[:3, 3])
-        allowed &= added[:, :3].norm(dim=1) < self.preset.max_range
-        allowed &= added[:, 4] >= min_confidence
-        own = np.column_stack([scan.points, scan.intensity, np.ones_like(scan.intensity)])
-        return np.concatenate([own, added.index_select(0, allowed.nonzero()[:, 0]).cpu().numpy()])
+        is_next, self.completed = self.scans == self.completed + 1, self.scans
+        points, confidence = self.generator.generate(measured.points, past.points, in_grid, is_next)
+        generated = Measured.of(points, torch.zeros_like(confidence))
+        rays = Rays(measured.directions, GUESSED_WIDTH if self.mount[:3, 3].any() else WIDTH)
+        unseen = ~clearance.sees_through(generated.directions)
+        added = [
+            self._allowed(past, torch.full_like(past.intensity, REMEMBERED), rays, min_confidence),
+            self._allowed(generated, confidence.masked_fill(~unseen, -1), rays, min_confidence),
+        ]
+        own = np.stack([*scan.points.T, scan.intensity, np.ones_like(scan.intensity)], axis=1)
+        cloud = np.concatenate([own, *map(to_host, added)])
+        self.watch.lap("points")
+        return cloud
+
+    def _allowed(self, added: Measured, confidence: Tensor, rays: Rays, least: float) -> Tensor:
+        """Return the (n, 5) rows that may be added, in the scan's frame."""
+        points, ranges = added.points, added.directions.ranges
+        if self.mount[:3, 3].any():
+            points = points + points.new_tensor(self.mount[:3, 3:])
+            ranges = Directions.of(*points).ranges
+        allowed = (ranges < self.preset.max_range) & (confidence >= least)
+        index = (allowed & ~rays.passed(added.directions)).nonzero()[:, 0]
+        columns = *points, added.intensity, confidence
+        return torch.stack([column.index_select(0, index) for column in columns], dim=1)
 
     def _place_in_grid(self, scan: Scan, pose: np.ndarray) -> np.ndarray:
         """Return the sensor's pose in the grid, levelled anew when the ground has tilted."""
+        if self.scans >= self.levelled_at + LEVEL_EVERY:
+            self.levelled_at, self.turn = self.scans, levelling(scan.points)
         anchor, level = self.grid_from_memory, np.eye(4)
-        if (turn := levelling(scan.points)) is not None:
-            level[:3, :3] = turn
+        if self.turn is not None:
+            level[:3, :3] = self.turn
         elif anchor is not None:
             return anchor @ pose
         if anchor is None or (anchor @ pose @ level.T)[2, 2] < math.cos(MOST_TILT):
-            self.previous = None
+            self.generator.forget()
             self.grid_from_memory = anchor = level @ np.linalg.inv(pose)
         return anchor @ pose
-
-    def _generate(self, returns: Tensor, past: Tensor, pose: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Return new points in the sensor's frame, and their confidence."""
-        # Coordinates count from the sensor's block, so float32 holds them on a drive of any length.
-        whole, fraction = np.divmod(pose[:3, 3] / self.grid.block_size, 1)
-        origin = torch.tensor(whole, device=self.device).long()
-        rotation, sensor = returns.new_tensor(pose[:3, :3]), returns.new_tensor(fraction)
-        known = past if self.network.architecture.remembers else past[:0]
-        points, known = (p @ (rotation.T / self.grid.block_size) + sensor for p in (returns, known))
-
-        condition = Condition(points, known, sensor, self.grid)
-        corners = condition.on_ground(self.layout)
-        nearby = points[returns.norm(dim=1) < self.preset.max_range]
-        if not len(corners) or not len(nearby):
-            return returns[:0], returns[:0, 0]
-        candidates = find_candidates(self.network, condition, corners, origin, self.preset)
-
-        blocks, density = candidates.blocks + origin, Density(nearby.floor().long() + origin)
-        previous, temporal = self.previous, None
-        if previous and len(previous.keys) and self.preset.temporal_weight:
-            temporal = TemporalFusion(previous, blocks, density, self.preset.temporal_weight)
-        generator = torch.Generator(self.device).manual_seed(self.seed)
-        predictions = sample(self.network, candidates, temporal, self.preset, generator)
-        self.previous = Frame.of(blocks, candidates.central, predictions, density)
-
-        x_0, skipped, self.completed = predictions[-1], self.scans - self.completed > 1, self.scans
-        if temporal and not skipped:
-            x_0 = temporal.fade_in(x_0, generator)
-        added, confidence = upsample(self.network, candidates, x_0)
-        return (added - sensor) @ (rotation * self.grid.block_size), confidence

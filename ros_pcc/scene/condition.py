@@ -1,8 +1,11 @@
 """What the network is told about a patch: the scan and the memory in it, and where it lies."""
 
+import math
+
 import torch
 from torch import Tensor
 
+from ros_pcc.scene.directions import Directions
 from ros_pcc.scene.grid import VOXELS, Grid, voxel_in_block
 from ros_pcc.scene.patches import crop, stand_on_ground
 from ros_pcc.scene.range_image import RangeImage
@@ -18,16 +21,17 @@ FARTHEST_POSITION = 180.0  # blocks; patches beyond it are encoded as if they la
 
 
 class Condition:
-    """A scan and `past` points, ready to be cut into patches. Its rays start at `sensor`."""
+    """A scan and `past` points, each (3, n), to be cut into patches. Its rays start at `sensor`."""
 
     def __init__(self, points: Tensor, past: Tensor, sensor: Tensor, grid: Grid) -> None:
         self.points, self.past, self.sensor, self.grid = points, past, sensor, grid
-        self.image = RangeImage(points - sensor, PIXEL_DEGREES, "amin")
+        rays = Directions.of(*(points - sensor[:, None]))
+        self.image = RangeImage(rays, PIXEL_DEGREES, PIXEL_DEGREES)
+        self.nearest = self.image.draw(rays.ranges, "amin", math.inf).nan_to_num_(posinf=0)
 
     def on_ground(self, corners: Tensor) -> Tensor:
-        return stand_on_ground(
-            torch.cat([self.points, self.past[::GROUND_SAMPLE]]), corners, self.grid
-        )
+        points = torch.cat([self.points, self.past[:, ::GROUND_SAMPLE]], dim=1)
+        return stand_on_ground(points, corners, self.grid)
 
     def patches(self, corners: Tensor) -> tuple[Tensor, Tensor]:
         """Return the scan (p, x, y, z, SCAN_CHANNELS) and position (p, x, y, POSITION_CHANNELS)."""
@@ -35,10 +39,10 @@ class Condition:
         scan = self.points.new_zeros(len(corners), size, size, layers, SCAN_CHANNELS)
         flat = scan.view(-1)
         for points, value in ((self.past, REMEMBERED), (self.points, 1.0)):
-            patch, blocks, within = crop(points, corners, self.grid)
-            first = self.grid.flat_index(patch, blocks) * SCAN_CHANNELS
+            blocks, within = crop(points, corners, self.grid)
+            first = blocks * SCAN_CHANNELS
             flat.index_fill_(0, first + voxel_in_block(within), value)
-            height = 2 * within[:, 2] - 1
+            height = 2 * within[2] - 1
             flat.scatter_reduce_(0, first + HEIGHT, height, "amax", include_self=False)
 
         low = (corners + 0.5 - self.sensor)[:, None, None, None]  # (p, 1, 1, 1, 3)
@@ -47,8 +51,9 @@ class Condition:
         y = low[..., 1] + across[:, None]  # (p, 1, y, 1)
         z = low[..., 2] + torch.arange(layers, device=corners.device)  # (p, 1, 1, z)
         # Positive where a ray crossed the block, negative behind a return, 0 with no ray.
-        measured = self.image.range_towards(x, y, z)
-        ahead = (measured - (x * x + y * y + z * z).sqrt_()).clamp_(-TRUNCATION, TRUNCATION)
+        centres = Directions.of(x, y, z)
+        measured = self.image.read(self.nearest, centres)
+        ahead = (measured - centres.ranges).clamp_(-TRUNCATION, TRUNCATION)
         scan[..., VISIBILITY] = ahead.mul_(measured.sign_()).mul_(0.5 / TRUNCATION)
 
         distance = torch.hypot(x, y).clamp(min=1)  # (p, x, y, 1)

@@ -1,11 +1,13 @@
 """The voxel grid.
 
 A *block* is 2 x 2 x 2 voxels. Inside `ros_pcc.scene`, coordinates are in blocks unless a name or a
-comment says metres, so the floor of a point is its block.
+comment says metres, so the floor of a point is its block. Large clouds are (3, n), an axis to a
+row: torch works on those several times faster than on (n, 3).
 """
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -28,14 +30,20 @@ class Grid:
         return 2 * self.voxel_size
 
     def flat_index(self, patch: Tensor, blocks: Tensor) -> Tensor:
-        """Index (..., 3) blocks of patches in a flattened (patch, x, y, z) array."""
-        x, y, z = blocks.unbind(-1)
+        """Index (3, ...) blocks of patches in a flattened (patch, x, y, z) array."""
+        x, y, z = blocks
         return ((patch * self.patch_size + x) * self.patch_size + y) * self.layers + z
 
 
+def moved(pose: np.ndarray, points: Tensor) -> Tensor:
+    """Apply a 4 x 4 pose to (3, n) points."""
+    matrix = points.new_tensor(pose)
+    return torch.addmm(matrix[:3, 3:], matrix[:3, :3], points)
+
+
 def voxel_in_block(points: Tensor) -> Tensor:
-    """Return which of its block's eight voxels each point is in."""
-    x, y, z = ((2 * points).floor().long() & 1).unbind(-1)
+    """Return which of its block's eight voxels each of (3, n) points is in."""
+    x, y, z = (2 * points).floor().long() & 1
     return 4 * x + 2 * y + z
 
 
@@ -45,21 +53,19 @@ def voxel_centre(voxel: Tensor) -> Tensor:
 
 
 def pack_keys(cells: Tensor) -> Tensor:
-    """Turn (n, 2) or (n, 3) integer cells into one sortable integer each."""
-    keys = torch.zeros_like(cells[:, 0])
-    for axis in cells.unbind(-1):
-        keys = keys << KEY_BITS | axis & (1 << KEY_BITS) - 1
-    return keys
+    """Turn (3, n) integer cells into one sortable integer each."""
+    x, y, z = cells & (1 << KEY_BITS) - 1
+    return (x << KEY_BITS | y) << KEY_BITS | z
 
 
 def first_in_cells(cells: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the distinct keys of (n, 3) integer cells, sorted, and the first row with each."""
+    """Return the distinct keys of (3, n) integer cells, sorted, and the first row with each."""
     keys, rows = pack_keys(cells).sort(stable=True)
-    first = keys.diff(prepend=keys.new_tensor([-1])) != 0
-    return keys[first], rows[first]
+    first = keys.diff(prepend=keys[:1] - 1).nonzero()[:, 0]
+    return keys.index_select(0, first), rows.index_select(0, first)
 
 
 def look_up(sorted_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
     """Return a row of `sorted_keys` for each key, and whether the key is really there."""
     rows = torch.searchsorted(sorted_keys, keys).clamp_(max=len(sorted_keys) - 1)
-    return rows, sorted_keys[rows] == keys
+    return rows, sorted_keys.index_select(0, rows) == keys

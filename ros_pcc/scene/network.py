@@ -85,9 +85,12 @@ class SceneNetwork(nn.Module):
 
     def describe(self, scan: Tensor, survey: Survey, patch: Tensor, blocks: Tensor) -> Description:
         """Describe the (n, 3) candidate blocks, each in its own patch."""
-        last = blocks.new_tensor(scan.shape[1:4]) - 1
-        around = (blocks[:, None] + self.offsets).clamp_(min=0).clamp_(max=last)  # (n, 7, 3)
-        index = self.grid.flat_index(patch[:, None], around)  # (n, 7)
+        last = blocks.new_tensor(scan.shape[1:4])[:, None, None] - 1
+        around = (
+            blocks.T.contiguous()[:, None] + self.offsets.T.contiguous()[..., None]
+        )  # (3, 7, n)
+        around = around.clamp_(min=0).clamp_(max=last)
+        index = self.grid.flat_index(patch, around).T.contiguous()  # (n, 7)
         logits = gather(survey.logits.view(-1, 1), index)
         surveyed = torch.cat([gather(survey.blocks.flatten(0, 3), index), logits / 4], dim=1)
         hidden = self.near_scan(gather(scan.flatten(0, 3), index)) + self.near_survey(surveyed)
@@ -95,7 +98,7 @@ class SceneNetwork(nn.Module):
         prior = self.voxel_logits(features.relu()) + functional.logsigmoid(logits[:, :1])
         rows = torch.zeros_like(survey.logits, dtype=torch.int32).view(-1)
         rows[index[:, 0]] = torch.arange(1, len(index) + 1, dtype=rows.dtype, device=rows.device)
-        return Description(features, prior, rows[index])
+        return Description(features, prior, gather(rows[:, None], index))
 
     def denoise(self, x_t: Tensor, alpha_bar: Tensor, candidates: Description) -> Tensor:
         """Eq. 3: predict the (n, 8) voxels' x_0, from -1 (empty) to 1 (occupied).

@@ -10,17 +10,16 @@ from ros_pcc.scene.network import SceneNetwork
 
 
 def upsample(network: SceneNetwork, candidates: Candidates, x_0: Tensor) -> tuple[Tensor, Tensor]:
-    """Return two points for each occupied voxel, and their confidence."""
+    """Return two points for each occupied voxel, as (4, m) x y z confidence, and their rows."""
     occupied, outline = x_0 > 0, candidates.outline.nonzero()[:, 0]  # (n, 8), and rows
     occupied[outline, candidates.description.prior[outline].argmax(dim=1)] = True
     occupied &= candidates.central[:, None]
-    used = occupied.any(dim=1).nonzero()[:, 0]
-    features = candidates.description.features
-    offsets = network.place(features.index_select(0, used)).flatten(0, 1)  # (used * 8, 2, 3)
-    row, voxel = occupied.index_select(0, used).nonzero(as_tuple=True)
-    block = used.index_select(0, row)
+    index = occupied.view(-1).nonzero()[:, 0]
+    row, voxel = index >> 3, index & 7
+    offsets = network.place(candidates.description.features).flatten(0, 1)  # (n * 8, 2, 3)
     centres = voxel_centre(torch.arange(VOXELS, device=x_0.device)).index_select(0, voxel)
-    centres += candidates.blocks.index_select(0, block)
-    points = offsets.index_select(0, row * VOXELS + voxel).add_(centres[:, None])  # (m, 2, 3)
-    confidence = confidence_in(candidates.description, block, voxel)
-    return points.flatten(0, 1), confidence.repeat_interleave(2)
+    centres += candidates.blocks.index_select(0, row)
+    halves = offsets.index_select(0, index).permute(1, 2, 0) + centres.T  # (2, 3, voxels)
+    confidence = confidence_in(candidates.description, row, voxel)
+    pairs = torch.stack([torch.vstack([half, confidence]) for half in halves], dim=2)
+    return pairs.flatten(1), torch.stack([row, row], dim=1).flatten()

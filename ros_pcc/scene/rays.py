@@ -1,35 +1,48 @@
 """The scan's rays themselves: nothing may be added on one, in front of its return."""
 
-import math
-
 import torch
 from torch import Tensor
 
-from ros_pcc.scene.range_image import RangeImage
+from ros_pcc.scene.directions import Directions
+from ros_pcc.scene.range_image import RangeImage, widened, wrapped
 
 WIDTH = 0.1  # degrees from a ray that count as on it
 GUESSED_WIDTH = 0.17  # where the start of the rays is an estimate
-MARGIN = 0.48  # metres in front of a return that may still be its surface
+MARGIN = 0.47  # metres in front of a return that may still be its surface
+STEPS = 256  # across a pixel
 
 
-def on_a_ray(points: Tensor, returns: Tensor, width: float) -> Tensor:
-    """Say which points a ray passed on its way to a return. All are in metres from the sensor."""
-    image = RangeImage(returns, width, "amax")
-    pixels, lengths = image.pixels, image.lengths
-    near = torch.arange(-1, 2, device=points.device)
-    around = (near[:, None] * (image.rows + 1) + near).flatten()
-    longest = (image.ranges[pixels] == lengths).nonzero()[:, 0]
-    ray = torch.zeros_like(image.ranges, dtype=torch.int32)
-    ray.scatter_reduce_(0, pixels[longest], longest.int(), "amax")
-    spread = (pixels[:, None] + around) % len(ray)
-    image.ranges.scatter_reduce_(0, spread.flatten(), lengths.repeat_interleave(9), "amax")
+def centimetres(ranges: Tensor) -> Tensor:
+    """Return whole centimetres in the upper half of an int32."""
+    return (100 * ranges).clamp_(max=2**15 - 1).int() << 16
 
-    own, ranges = image.pixel(*points.T.contiguous()), points.norm(dim=1)
-    passed = ranges + MARGIN < image.ranges.take(own)
-    suspects = passed.nonzero()[:, 0]
-    rays = ray.take((own[suspects, None] + around) % len(ray)).flatten()  # (suspects * 9,)
-    axes = (returns / lengths[:, None]).index_select(0, rays).view(-1, 9, 3)
-    apart = (axes - (points[suspects] / ranges[suspects, None])[:, None]).norm(dim=2)
-    beyond = lengths.index_select(0, rays).view(-1, 9) > ranges[suspects, None] + MARGIN
-    passed[suspects] = ((apart < math.radians(width)) & beyond).any(dim=1)
-    return passed
+
+class Rays:
+    """The longest ray in each pixel, as one int32: its range, then its place in the pixel."""
+
+    def __init__(self, rays: Directions, width: float) -> None:
+        self.image = RangeImage(rays, width, width, border=3)
+        column, row = self._within_pixel(rays)
+        longest = self.image.draw(centimetres(rays.ranges) | column << 8 | row, "amax", 0)
+        wide = widened(longest, larger=True)
+        self.longest, self.longest_around = wrapped(longest).view(-1), torch.zeros_like(longest)
+        self.longest_around[:, 1:-1] = wide[:, :-2].maximum(wide[:, 2:]).maximum(wide[:, 1:-1])
+
+    def _within_pixel(self, seen: Directions) -> list[Tensor]:
+        return [(STEPS * axis).floor_().int() & STEPS - 1 for axis in self.image.place(seen)]
+
+    def passed(self, points: Directions) -> Tensor:
+        """Say which points a ray passed on its way to a return."""
+        reach = centimetres(points.ranges + MARGIN) | 0xFFFF
+        passed = self.image.read(self.longest_around, points) > reach
+        index = passed.nonzero()[:, 0]
+        suspects = points.select(index)
+        near = torch.arange(9, dtype=torch.int32, device=index.device)[:, None]
+        right, up = near // 3 - 1, near % 3 - 1  # (9, 1)
+        pixels = self.image.pixel(suspects) + ((right + 1) * self.image.rows + up)
+        rays = self.longest.index_select(0, pixels.view(-1)).view(pixels.shape)  # (9, suspects)
+        column, row = self._within_pixel(suspects)
+        across = ((rays >> 8 & 255) + STEPS * right - column).float() * suspects.elevation.cos()
+        above = ((rays & 255) + STEPS * up - row).float()
+        hit = (across.square_().addcmul_(above, above) <= STEPS**2) & (rays > reach[index])
+        return passed.index_copy_(0, index, hit.view(torch.uint8).amax(dim=0).bool())

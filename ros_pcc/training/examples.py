@@ -93,10 +93,10 @@ class Examples(Dataset[Batch]):
         sensor = torch.tensor(random.random(3)).float()
 
         def in_grid(points: np.ndarray, origin: np.ndarray, turn: np.ndarray) -> Tensor:
-            rays = torch.from_numpy(points) - torch.tensor(origin).float()
+            rays = torch.from_numpy(np.subtract(points.T, origin[:, None], dtype="f4", order="C"))
             if self.max_range:
-                rays = rays[rays.norm(dim=1) < self.max_range]
-            return torch.addmm(sensor, rays, torch.tensor(turn.T).float())
+                rays = rays[:, rays.square().sum(dim=0) < self.max_range**2]
+            return torch.addmm(sensor[:, None], torch.tensor(turn).float(), rays)
 
         # Put the patch over a point; far points are few, so they are favoured.
         some = scan[random.integers(len(scan), size=1000)].astype(float)
@@ -122,5 +122,6 @@ class Examples(Dataset[Batch]):
         corners = condition.on_ground(torch.tensor(corner)[None])
         if not len(corners):
             return None
-        first, blocks, within = crop(in_grid(static[:, :3], *from_map), corners, grid)
-        return Batch(*condition.patches(corners), grid.flat_index(first + patch, blocks), within)
+        blocks, within = crop(in_grid(static[:, :3], *from_map), corners, grid)
+        blocks += patch * grid.patch_size**2 * grid.layers
+        return Batch(*condition.patches(corners), blocks, within.T)

@@ -43,10 +43,10 @@ def scene_losses(
     candidates = network.describe(batch.scan, survey, patch, blocks)
 
     rows = torch.full((occupied.numel(),), -1, device=device)
-    rows[network.grid.flat_index(patch, blocks)] = torch.arange(len(patch), device=device)
+    rows[network.grid.flat_index(patch, blocks.T)] = torch.arange(len(patch), device=device)
     row = rows[batch.truth_index]
     row, within = row[row >= 0], batch.truth_within[row >= 0]
-    voxel = voxel_in_block(within)
+    voxel = voxel_in_block(within.T)
     x_0 = torch.full((len(patch), VOXELS), -1.0, device=device)
     x_0[row, voxel] = 1
 

@@ -19,7 +19,8 @@ from ros_pcc.io.kitti import Drive, Sweep, write_drive
 from ros_pcc.io.sources import open_recording
 from ros_pcc.odometry import Odometry, Registration
 from ros_pcc.scene.clearance import Clearance
-from ros_pcc.scene.memory import moved
+from ros_pcc.scene.directions import Directions
+from ros_pcc.scene.grid import moved
 from ros_pcc.scene.ray_origin import LOOK_AT_SCANS, ray_origin
 
 STRIDE = 0.2  # metres from one kept scan to the next, at least
@@ -32,7 +33,7 @@ VOTES = 2
 class Kept(NamedTuple):
     seconds: float
     pose: np.ndarray
-    rows: torch.Tensor  # (n, 4), from where the rays start
+    axes: torch.Tensor  # (4, n): x y z intensity, from where the rays start
     clearance: Clearance
 
 
@@ -45,8 +46,8 @@ def spaced_out(track: Iterable[tuple[float, Registration]]) -> Iterator[Kept]:
             mount[:3, 3] = ray_origin(scan.points)
         if np.linalg.norm(pose[:3, 3] - place) >= STRIDE:
             clock += np.clip(seconds - then, 0, LONGEST_PAUSE)
-            place, then, rows = pose[:3, 3], seconds, torch.from_numpy(scan.rows_from(mount[:3, 3]))
-            yield Kept(clock, pose @ mount, rows, Clearance(rows[:, :3]))
+            place, then, axes = pose[:3, 3], seconds, torch.from_numpy(scan.axes_from(mount[:3, 3]))
+            yield Kept(clock, pose @ mount, axes, Clearance(Directions.of(*axes[:3])))
 
 
 def labelled(scans: Iterable[Kept]) -> Iterator[Sweep]:
@@ -55,11 +56,11 @@ def labelled(scans: Iterable[Kept]) -> Iterator[Sweep]:
     for coming in chain(scans, [None] * reach):
         window.append(coming)
         if scan := window[reach]:
-            votes = torch.zeros(len(scan.rows))
+            votes = torch.zeros_like(scan.axes[0])
             for other in filter(None, (window[reach + offset] for offset in WITNESSES)):
-                there = moved(np.linalg.inv(other.pose) @ scan.pose, scan.rows[:, :3])
-                votes += other.clearance.sees_through(there)
-            yield Sweep(scan.seconds, scan.pose, scan.rows.numpy(), (votes >= VOTES).numpy())
+                there = moved(np.linalg.inv(other.pose) @ scan.pose, scan.axes[:3])
+                votes += other.clearance.sees_through(Directions.of(*there))
+            yield Sweep(scan.seconds, scan.pose, scan.axes.T.numpy(), (votes >= VOTES).numpy())
 
 
 def prepare(path: Path, topic: str, prepared: Path) -> list[Path]:

@@ -12,6 +12,7 @@ from torch import distributed, nn
 from ros_pcc.device import choose_device
 
 PATIENCE = timedelta(days=1)  # the others wait while the first prepares a long bag
+MOST_WORKERS = 12
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,11 @@ class Team:
     device: torch.device
     rank: int = 0
     size: int = 1
+
+    def usual_workers(self) -> int:
+        """How many processes should prepare examples. On a CPU they would only take its cores."""
+        spare = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
+        return max(min(spare, MOST_WORKERS), 0) if self.device.type == "cuda" else 0
 
     def share_gradients(self, module: nn.Module) -> nn.Module:
         return module if self.size == 1 else nn.parallel.DistributedDataParallel(module)

@@ -107,7 +107,7 @@ class Trainer(Generic[Network]):
         """Take one step, and return its losses."""
         seed = self.recipe.seed + self.batches_left().start
         generator = torch.Generator(self.device).manual_seed(seed)
-        batch = type(batch)(*(part.to(self.device) for part in batch))
+        batch = type(batch)(*(part.to(self.device, non_blocking=True) for part in batch))
         with mixed_precision(self.device):
             losses = self.lesson(batch, generator)
         self.network.zero_grad()
@@ -138,12 +138,16 @@ class Trainer(Generic[Network]):
     def run(self, examples: Dataset[Any], workers: int) -> None:
         """Learn up to the recipe's last step, with reports and checkpoints."""
         steps, sampler, silent = self.recipe.steps, self.batches_left(), self.team.rank > 0
-        loader = DataLoader(examples, batch_size=None, sampler=sampler, num_workers=workers)
+        on_gpu = self.device.type == "cuda"
+        loader = DataLoader(examples, None, sampler=sampler, num_workers=workers, pin_memory=on_gpu)
         recent: dict[str, list[float]] = defaultdict(list)
-        saved_at = time.monotonic()
+        saved_at = learnt_at = time.monotonic()
         for batch in tqdm(loader, "train", steps, initial=self.step, disable=silent or None):
+            loaded_at = time.monotonic()
             for name, loss in self.learn(batch).items():
                 recent[name].append(loss)
+            recent["load_s"].append(loaded_at - learnt_at)
+            recent["learn_s"].append((learnt_at := time.monotonic()) - loaded_at)
             if not silent and (self.step % REPORT_STEPS == 0 or self.step == steps):
                 report = "  ".join(f"{name} {fmean(values):.4f}" for name, values in recent.items())
                 tqdm.write(f"step {self.step}/{steps}  {report}")

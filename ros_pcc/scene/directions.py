@@ -1,0 +1,30 @@
+"""Points as the sensor sees them. Each cloud's angles are worked out once, and shared."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Directions(NamedTuple):
+    azimuth: Tensor  # radians, from 0 to 2 pi
+    elevation: Tensor  # radians above the plane z = 0
+    ranges: Tensor
+
+    @classmethod
+    def of(cls, x: Tensor, y: Tensor, z: Tensor) -> Directions:
+        """The coordinates count from the sensor, and broadcast."""
+        flat = torch.addcmul(x * x, y, y)
+        ranges = torch.addcmul(flat, z, z).sqrt_()
+        return cls(torch.atan2(y, x).add_(math.pi), torch.atan2(z, flat.sqrt_()), ranges)
+
+    def select(self, index: Tensor) -> Directions:
+        return Directions(*(part.index_select(0, index) for part in self))
+
+    def lowered(self, drop: float) -> Directions:
+        """Aim that much below each point, at the same range."""
+        flat, z = self.ranges * self.elevation.cos(), self.ranges * self.elevation.sin()
+        return self._replace(elevation=torch.atan2(z - drop, flat))
