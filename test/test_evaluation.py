@@ -7,7 +7,7 @@ import pytest
 from ros_pcc import Config
 from ros_pcc.cli.main import main
 from ros_pcc.evaluation import tile_map
-from ros_pcc.evaluation.metrics import Score
+from ros_pcc.evaluation.metrics import Digest, Score
 from ros_pcc.evaluation.scene import evaluate_scene
 from ros_pcc.evaluation.steadiness import Trail, flicker
 from ros_pcc.evaluation.trial import every_nth_beam, scored_scans
@@ -17,10 +17,10 @@ from ros_pcc.scene.weights import SCENE_WEIGHTS
 
 def test_the_measures_on_a_case_worked_by_hand():
     score, cloud = Score(), np.array([[0.05, 0.05, 0.05], [2.05, 0.05, 0.05]])
-    score.add(cloud, cloud + np.array([[0, 0, 0], [0, 0, 1]]))
+    score.add(Digest(cloud), Digest(cloud + np.array([[0, 0, 0], [0, 0, 1]])))
     expected = [0.5, math.sqrt(math.log(2) / 2), 0, 100 / 3, 100 / 3, 100 / 3]
     assert list(score.summary().values()) == pytest.approx(expected)
-    score.add(cloud, cloud)
+    score.add(Digest(cloud), Digest(cloud))
     assert score.summary()["IoU 0.5"] == pytest.approx(60)  # summed, then divided
 
 

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
 from tqdm import tqdm
 
 from ros_pcc.config import Config
-from ros_pcc.evaluation.metrics import Table
+from ros_pcc.evaluation.metrics import Table, tree_of
 from ros_pcc.evaluation.trial import Trial
 from ros_pcc.pipeline import Pipeline
 from ros_pcc.scene.confidence import NEAR, REMEMBERED
@@ -21,7 +20,7 @@ def evaluate_confidence(folder: Path, config: Config, every: int) -> Table:
             methods["stream"] = trial.streaming(Pipeline(config), trial.scored)
         counts, hits = ({name: np.zeros(11) for name in methods} for _ in range(2))
         for index in tqdm(trial.scored, "evaluate", unit="scan", disable=None):
-            truth = KDTree(trial.truth(index), balanced_tree=False)
+            truth = tree_of(trial.truth(index))
             for name, clouds in methods.items():
                 cloud = next(clouds)
                 cloud = cloud[cloud[:, 4] < np.float32(REMEMBERED)]

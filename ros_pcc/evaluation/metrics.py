@@ -10,17 +10,23 @@ from scipy.spatial.distance import jensenshannon
 from ros_pcc.evaluation.tile_map import KEY_BITS, cell_keys
 
 IOU_CELLS = (0.5, 0.2, 0.1)  # metres
-JSD_CELL = 0.5
+JSD_CELL = IOU_CELLS[0]
 
 Table = dict[str, dict[str, float]]  # for each row, its measures
+Histogram = tuple[np.ndarray, np.ndarray]
+
+
+def tree_of(points: np.ndarray) -> KDTree:
+    return KDTree(points, leafsize=24, balanced_tree=False, compact_nodes=False)
 
 
 def gaps(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
     """The distances from each cloud's points to the nearest of the other's."""
-    return [
-        KDTree(target, balanced_tree=False).query(source, workers=-1)[0]
-        for source, target in ((first, second), (second, first))
-    ]
+    return gaps_between(tree_of(first), tree_of(second))
+
+
+def gaps_between(first: KDTree, second: KDTree) -> list[np.ndarray]:
+    return [b.query(a.data, workers=-1)[0] for a, b in ((first, second), (second, first))]
 
 
 def chamfer_distance(both: list[np.ndarray]) -> float:
@@ -32,21 +38,26 @@ def f_score(both: list[np.ndarray], threshold: float) -> float:
     return float(harmonic_mean(float((side < threshold).mean()) for side in both))
 
 
-def cells(points: np.ndarray, size: float) -> np.ndarray:
-    return cell_keys(np.floor(points / size))
+def counted(keys: np.ndarray) -> Histogram:
+    """Return the distinct keys, sorted, and how often each comes."""
+    return np.unique(keys, return_counts=True)
 
 
-def distinct(keys: np.ndarray) -> np.ndarray:
-    """As np.unique, whose hashing is ten times slower than sorting on keys like these."""
-    ordered = np.sort(keys)
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+def divergence(first: Histogram, second: Histogram) -> float:
+    """The Jensen-Shannon distance between two histograms."""
+    keys = counted(np.concatenate([first[0], second[0]]))[0]
+    spread = (np.bincount(keys.searchsorted(k), n, len(keys)) for k, n in (first, second))
+    return float(jensenshannon(*spread))
 
 
-def divergence(first: np.ndarray, second: np.ndarray) -> float:
-    """The Jensen-Shannon distance between the histograms of two lists of keys."""
-    keys = distinct(np.concatenate([first, second]))
-    counts = (np.bincount(keys.searchsorted(side), minlength=len(keys)) for side in (first, second))
-    return float(jensenshannon(*counts))
+class Digest:
+    """What the measures need of a cloud. The truth's serves for all methods."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        axes = np.ascontiguousarray(points.T, np.float32)
+        self.cells = {size: counted(cell_keys(np.floor(axes / size).T)) for size in IOU_CELLS}
+        self.columns = counted(self.cells[JSD_CELL][0] >> KEY_BITS)
+        self.tree = tree_of(axes.T)
 
 
 @dataclass
@@ -57,18 +68,15 @@ class Score:
     shared: np.ndarray = field(default_factory=lambda: np.zeros(len(IOU_CELLS)))
     either: np.ndarray = field(default_factory=lambda: np.zeros(len(IOU_CELLS)))
 
-    def add(self, prediction: np.ndarray, truth: np.ndarray) -> None:
-        clouds = prediction.astype(np.float32), truth.astype(np.float32)
-        coarse = [cells(cloud, JSD_CELL) for cloud in clouds]
-        columns = [distinct(keys) >> KEY_BITS for keys in coarse]
-        self.distances.append(
-            (chamfer_distance(gaps(*clouds)), divergence(*coarse), divergence(*columns))
-        )
+    def add(self, prediction: Digest, truth: Digest) -> None:
+        chamfer = chamfer_distance(gaps_between(prediction.tree, truth.tree))
+        in_space = divergence(prediction.cells[JSD_CELL], truth.cells[JSD_CELL])
+        self.distances.append((chamfer, in_space, divergence(prediction.columns, truth.columns)))
         for index, size in enumerate(IOU_CELLS):
-            both = np.concatenate([distinct(cells(cloud, size)) for cloud in clouds])
-            union = len(distinct(both))
-            self.shared[index] += len(both) - union
-            self.either[index] += union
+            both = np.concatenate([prediction.cells[size][0], truth.cells[size][0]])
+            shared = np.count_nonzero(np.diff(np.sort(both, kind="stable")) == 0)  # merges two runs
+            self.shared[index] += shared
+            self.either[index] += len(both) - shared
 
     def summary(self) -> dict[str, float]:
         names = ["CD", "JSD 3D", "JSD BEV", *(f"IoU {size}" for size in IOU_CELLS)]

@@ -7,7 +7,7 @@ from typing import Any
 from tqdm import tqdm
 
 from ros_pcc.config import Config
-from ros_pcc.evaluation.metrics import Score, Table
+from ros_pcc.evaluation.metrics import Digest, Score, Table
 from ros_pcc.evaluation.trial import Clouds, Trial
 from ros_pcc.evaluation.truth import in_range
 from ros_pcc.pipeline import Pipeline
@@ -22,9 +22,9 @@ ABLATIONS: dict[str, dict[str, Any]] = {
 def score_all(trial: Trial, methods: dict[str, Clouds]) -> Table:
     scores = {name: Score() for name in methods}
     for index in tqdm(trial.scored, "evaluate", unit="scan", disable=None):
-        truth = trial.truth(index)
+        truth = Digest(trial.truth(index))
         for name, clouds in methods.items():
-            scores[name].add(in_range(next(clouds)[:, :3]), truth)
+            scores[name].add(Digest(in_range(next(clouds)[:, :3])), truth)
     return {name: score.summary() for name, score in scores.items()}
 
 

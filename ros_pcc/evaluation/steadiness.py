@@ -4,12 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
 from tqdm import tqdm
 
 from ros_pcc.config import Config
 from ros_pcc.errors import InputError
-from ros_pcc.evaluation.metrics import Table, gaps
+from ros_pcc.evaluation.metrics import Table, gaps, tree_of
 from ros_pcc.evaluation.trial import Trial
 from ros_pcc.evaluation.truth import MAX_RANGE, in_range, seen_from
 from ros_pcc.pipeline import Pipeline
@@ -36,7 +35,7 @@ class Trail:
     """Where moving objects have been, and neither the static map nor the scan has a point."""
 
     def __init__(self, been: np.ndarray, present: np.ndarray) -> None:
-        self.been, self.present = (KDTree(cloud, balanced_tree=False) for cloud in (been, present))
+        self.been, self.present = tree_of(been), tree_of(present)
 
     @classmethod
     def at(cls, trial: Trial, index: int) -> "Trail":

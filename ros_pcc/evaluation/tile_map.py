@@ -12,12 +12,13 @@ KEY_BITS = 21  # for each axis
 
 def cell_keys(cells: np.ndarray) -> np.ndarray:
     """Turn (n, 3) integer cells into one integer each."""
-    x, y, z = (cells.astype(np.int64) + (1 << KEY_BITS - 1)).T
+    x, y, z = (axis.astype(np.int64) + (1 << KEY_BITS - 1) for axis in cells.T)
     return (x << KEY_BITS | y) << KEY_BITS | z
 
 
 def first_in_voxels(points: np.ndarray, size: float) -> np.ndarray:
-    return points[np.unique(cell_keys(np.floor(points[:, :3] / size)), return_index=True)[1]]
+    keys = cell_keys(np.floor(np.ascontiguousarray(points.T[:3]) / size).T)
+    return points.take(np.unique(keys, return_index=True)[1], axis=0)
 
 
 class TileMap:
@@ -46,7 +47,7 @@ class TileMap:
         order = np.argsort(keys, kind="stable")
         for members in filter(len, np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)):
             x, y, _ = tiles[members[0]]
-            merged = np.concatenate([self._read(x, y), points[members]])
+            merged = np.concatenate([self._read(x, y), points.take(members, axis=0)])
             first_in_voxels(merged, self.voxel).tofile(self._path(x, y))
 
     def around(self, centre: np.ndarray, radius: float) -> np.ndarray:

@@ -22,12 +22,17 @@ class Maps(NamedTuple):
     moving: TileMap
 
 
+def ranges_of(points: np.ndarray) -> np.ndarray:
+    x, y, z = points.T
+    return np.sqrt(x * x + y * y + z * z)
+
+
 def beyond_vehicle(points: np.ndarray) -> np.ndarray:
-    return points[np.linalg.norm(points, axis=1) > MIN_RANGE]
+    return points.compress(ranges_of(points) > MIN_RANGE, axis=0)
 
 
 def in_range(points: np.ndarray) -> np.ndarray:
-    return points[np.linalg.norm(points, axis=1) < MAX_RANGE]
+    return points.compress(ranges_of(points) < MAX_RANGE, axis=0)
 
 
 def seen_from(stack: TileMap, pose: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ SCAN_CHANNELS = VOXELS + 2
 POSITION_CHANNELS = 5
 REMEMBERED = 0.7  # a voxel that only earlier scans hit; one that this scan hits is 1
 GROUND_SAMPLE = 8  # one remembered point in so many helps to find the ground
+GROUNDS_AT_ONCE = 16  # patches: each takes some bytes for every point
 PIXEL_DEGREES = 0.6
 TRUNCATION = 6.0  # blocks along a ray
 FARTHEST_POSITION = 180.0  # blocks; patches beyond it are encoded as if they lay here
@@ -31,7 +32,8 @@ class Condition:
 
     def on_ground(self, corners: Tensor) -> Tensor:
         points = torch.cat([self.points, self.past[:, ::GROUND_SAMPLE]], dim=1)
-        return stand_on_ground(points, corners, self.grid)
+        batches = corners.split(GROUNDS_AT_ONCE)
+        return torch.cat([stand_on_ground(points, batch, self.grid) for batch in batches])
 
     def patches(self, corners: Tensor) -> tuple[Tensor, Tensor]:
         """Return the scan (p, x, y, z, SCAN_CHANNELS) and position (p, x, y, POSITION_CHANNELS)."""
