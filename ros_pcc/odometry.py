@@ -11,7 +11,7 @@ from kiss_icp.kiss_icp import KissICP
 from scipy.spatial.transform import Rotation
 
 from ros_pcc.errors import InputError
-from ros_pcc.scan import Scan, motion, product
+from ros_pcc.scan import Scan, motion, product, sample_of
 
 VOXEL = 1.0  # metres; half of that takes four times as long, for almost no gain
 FINEST_VOXEL = 0.3  # for the scan in a small room, where coarse ones leave too few points to follow
@@ -89,9 +89,7 @@ class Odometry:
         points = scan.points
         if sweep and scan.times is not None:
             points = deskew(points, scan.times - middle, self.velocity)
-        # An odd step: sensors that interleave their beams have an even number of them.
-        step = 1 if self.plain else len(points) // ENOUGH_POINTS | 1
-        some = points[::step].astype(np.float64, order="C")
+        some = (points if self.plain else sample_of(points, ENOUGH_POINTS)).astype("f8", order="C")
         reach = np.quantile(np.linalg.norm(some[::11], axis=1), 0.95)
         self.kiss.config.mapping.voxel_size = np.clip(reach / VOXELS_IN_RANGE, FINEST_VOXEL, VOXEL)
         self.kiss.last_delta = motion(self.velocity, period)  # spans lost scans too

@@ -52,7 +52,7 @@ class Pipeline:
             self.completer.remember(registration.scan, registration.pose)
 
     def complete_alone(self, scan: Scan) -> np.ndarray:
-        return self.completer.complete(scan, None, self.config.min_confidence)
+        return self.completer.complete_alone(scan, self.config.min_confidence)
 
     def _follow(self, track: int) -> None:
         if track != self.completed_track:

@@ -1,6 +1,8 @@
 """CUDA graphs: hundreds of small kernels for the price of one launch."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -8,56 +10,69 @@ from torch import Tensor
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
 Output = TypeVar("Output")
+Calls = dict[int, Callable[[], Any]]  # for each size, the largest first
 
 
 class Replayed(Generic[Output]):
     """Calls a function of tensors: as it is on a CPU, and as a recorded graph on CUDA.
 
-    A graph has fixed shapes, so every input is padded with zeros along its first axis, to a power
-    of two, and every output is cut to the first input's rows. The function must give those rows
+    A graph has fixed shapes, so every input is padded with zeros along its first axis, to one of
+    `sizes`, and every output is cut to the first input's rows. The function must give those rows
     the same values either way, draw nothing at random, and never wait for the device.
     """
 
-    def __init__(self, function: Callable[..., Output]) -> None:
-        self.function = function
-        self.recordings: dict[Any, tuple[list[Any], Callable[[], Output]]] = {}
+    def __init__(self, function: Callable[..., Output], sizes: Sequence[int]) -> None:
+        self.function, self.sizes = function, sorted(sizes, reverse=True)
+        self.recordings: dict[Any, tuple[list[Any], Calls]] = {}
 
     def __call__(self, *arguments: Any) -> Output:
         first = tree_flatten(arguments)[0][0]
-        if not first.is_cuda:
+        if not first.is_cuda or len(first) > self.sizes[0]:
             return self.function(*arguments)
         with torch.cuda.device(first.device):
             return self.padded(record, *arguments)
 
-    def padded(self, recorder: Callable[..., Callable[[], Output]], *arguments: Any) -> Output:
+    def padded(self, recorder: Callable[[Calls], Calls], *arguments: Any) -> Output:
+        """The first call with these kinds of arguments records all sizes, on the same buffers."""
         given, structure = tree_flatten(arguments)  # tensors, and None
+        kinds = tuple(None if part is None else part.shape[1:] for part in given)
+        if kinds not in self.recordings:
+            buffers = tree_map_only(
+                Tensor, lambda t: t.new_zeros(self.sizes[0], *t.shape[1:]), given
+            )
+            inputs = tree_unflatten(buffers, structure)
+            calls: Calls = {n: partial(self.function, *first_rows(inputs, n)) for n in self.sizes}
+            self.recordings[kinds] = buffers, recorder(calls)
+        buffers, replays = self.recordings[kinds]
         rows = len(given[0])
-        size = 1 << max(rows - 1, 0).bit_length()
-        key = size, *(None if part is None else part.shape[1:] for part in given)
-        if key not in self.recordings:
-            fixed = tree_map_only(Tensor, lambda t: t.new_zeros(size, *t.shape[1:]), given)
-            inputs = tree_unflatten(fixed, structure)
-            self.recordings[key] = fixed, recorder(lambda: self.function(*inputs))
-        fixed, replay = self.recordings[key]
-        for buffer, part in zip(fixed, given, strict=True):
+        size = min(size for size in self.sizes if size >= rows)
+        for buffer, part in zip(buffers, given, strict=True):
             if part is not None:
                 buffer[: len(part)].copy_(part)
-                buffer[len(part) :].zero_()
-        return tree_map_only(Tensor, lambda output: output[:rows].clone(), replay())
+                buffer[len(part) : size].zero_()
+        return tree_map_only(Tensor, Tensor.clone, first_rows(replays[size](), rows))
 
 
-def record(call: Callable[[], Output]) -> Callable[[], Output]:
-    """Return a call that does the same on the current CUDA device, into the same tensors."""
-    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-    side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
-        call()  # libraries set themselves up in a first call, which a graph cannot hold
-    torch.cuda.current_stream().wait_stream(side)
-    with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
-        output = call()
+def first_rows(tensors: Any, count: int) -> Any:
+    return tree_map_only(Tensor, lambda tensor: tensor[:count], tensors)
 
-    def replay() -> Output:
+
+def record(calls: Calls) -> Calls:
+    """Return calls that do the same on the current CUDA device. Each may spoil another's output."""
+
+    def replay(graph: torch.cuda.CUDAGraph, output: Any) -> Any:
         graph.replay()
         return output
 
-    return replay
+    gc.collect()  # a discarded graph must not be freed in the middle of a recording
+    side, pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+    replays: Calls = {}
+    for size, call in calls.items():
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            call()  # libraries set themselves up in a first call, which a graph cannot hold
+        torch.cuda.current_stream().wait_stream(side)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, pool, side, capture_error_mode="thread_local"):
+            replays[size] = partial(replay, graph, call())
+    return replays

@@ -72,6 +72,15 @@ def transform(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ pose[:3, :3].T + pose[:3, 3]
 
 
+def sample_of(points: np.ndarray, count: int) -> np.ndarray:
+    """Draw one point from each of `count` runs: every n-th might always lie on the same beams."""
+    if len(points) <= count:
+        return points
+    starts = np.arange(count + 1) * len(points) // count
+    within = np.random.default_rng(0).random(count) * np.diff(starts)
+    return points.take(starts[:-1] + within.astype(np.intp), axis=0)
+
+
 def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """As `@`, which for large matrices starts threads that go on spinning on torch's cores."""
     return np.einsum("ij,jk->ik", first, np.ascontiguousarray(second))

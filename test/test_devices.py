@@ -80,12 +80,13 @@ def test_it_neither_waits_for_the_device_nor_copies_to_it_nor_draws_at_random(ca
 @pytest.mark.parametrize("name", GRAPHS)
 def test_padding_changes_nothing_and_leaves_nothing_behind(calls, name):
     function, arguments = calls[name]
-    replayed = Replayed(function)
+    rows = len(tree_leaves(arguments)[0])
+    replayed = Replayed(function, [1] if name == "encoder" else [rows + 1, 2 * rows + 1])
     with torch.inference_mode():
         junk = tree_map_only(torch.Tensor, lambda part: part.flip(0), arguments)
-        earlier = replayed.padded(lambda call: call, *junk)
+        earlier = replayed.padded(dict, *junk)
         kept = [part.clone() for part in tree_leaves(earlier)]
-        padded = replayed.padded(lambda call: call, *arguments)
+        padded = replayed.padded(dict, *arguments)
         torch.testing.assert_close(padded, function(*arguments), atol=0.05, rtol=0.02)  # bfloat16
     torch.testing.assert_close(tree_leaves(earlier), kept, equal_nan=True)
     assert len(replayed.recordings) == 1
@@ -125,6 +126,7 @@ def test_other_noise_counts_as_agreement_and_a_shift_does_not(scans):
     near, least = device_check.SCENE_TOLERANCE, device_check.LEAST_AGREEMENT
     assert device_check.agreement(first, second, near) > least
     assert device_check.agreement(first, second + np.array([0, 0, 0.3, 0, 0]), near) < 0.8
+    assert device_check.agreement(first, first[first[:, 4] == 1], near) == 0
 
 
 @needs_cuda

@@ -5,6 +5,7 @@ from ros_pcc import InputError, Scan
 from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.kitti import Drive
 from ros_pcc.odometry import Odometry, deskew
+from ros_pcc.scan import sample_of
 from ros_pcc.simulation.drive import sweeps
 from ros_pcc.simulation.lidar import Lidar
 from ros_pcc.simulation.props import Props
@@ -80,3 +81,9 @@ def test_a_jump_in_time_starts_a_new_track(scans, stamp, restarts):
 def test_a_stamp_must_be_a_number(scans):
     with pytest.raises(InputError, match="stamp"):
         Odometry().register(scans[0], np.nan)
+
+
+@pytest.mark.parametrize("beams", [6, 40, 48, 128])
+def test_thinning_keeps_every_beam_of_a_cloud_that_interleaves_them(beams):
+    counts = np.bincount(sample_of(np.arange(240_000) % beams, 40_000), minlength=beams)
+    assert counts.min() > 0.8 * counts.mean()

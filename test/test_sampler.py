@@ -133,3 +133,12 @@ def test_the_grid_is_levelled_anew_on_a_slope(network, scans):
         completer.complete(scans[0], pose)
     up = (completer.grid_from_memory @ completer.memory.drift @ pose)[:3, 2]
     assert np.degrees(np.arccos(up[2])) < 5
+
+
+def test_a_sensor_that_nods_keeps_its_grid(network, scans):
+    completer, pose, grids = SceneCompleter(network, NEAR, seed=0), np.eye(4), set()
+    for degrees in (0, 5, 8, 3, -4, -8, -2):
+        pose[:3, :3] = Rotation.from_euler("y", degrees, degrees=True).as_matrix()
+        completer.complete(Scan.from_points(scans[0].points @ pose[:3, :3]), pose)
+        grids.add(completer.grid_from_memory.tobytes())
+    assert len(grids) == 1

@@ -1,7 +1,6 @@
 """Checks a device against the CPU, and times it, with only the models' own dependencies."""
 
 from dataclasses import replace
-from statistics import fmean
 
 import numpy as np
 
@@ -11,11 +10,12 @@ from ros_pcc.evaluation.timings import Timings
 from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.kitti import Drive
 from ros_pcc.objects.completer import ObjectCompleter
+from ros_pcc.scene.confidence import REMEMBERED
 from ros_pcc.scene.loading import load_completer
 
 CHECKED_SCANS = 3
 SCENE_TOLERANCE, OBJECT_TOLERANCE = 0.2, 0.05  # metres
-LEAST_AGREEMENT = 0.9  # the devices draw different noise, which alone leaves 0.96 in `paper`
+LEAST_AGREEMENT = 0.9  # the devices draw different noise, which alone leaves about 0.96
 
 
 def half_a_car() -> np.ndarray:
@@ -26,9 +26,9 @@ def half_a_car() -> np.ndarray:
 
 
 def agreement(first: np.ndarray, second: np.ndarray, tolerance: float) -> float:
-    """Return the share of two clouds' added points that are near a point that the other added."""
-    added = (cloud[cloud[:, 4] < 1, :3] for cloud in (first, second))
-    return fmean((side < tolerance).mean() for side in gaps(*added))
+    """Return the share of two clouds' generated points that are near one of the other's."""
+    added = [cloud[cloud[:, 4] < np.float32(REMEMBERED), :3] for cloud in (first, second)]
+    return min((side < tolerance).sum() / max(len(side), 1) for side in gaps(*added))
 
 
 def scene_agreement(drive: Drive, config: Config) -> float:

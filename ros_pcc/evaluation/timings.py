@@ -21,6 +21,8 @@ class Timings:
         self.device, self.mixed = device, mixed
         self.scans: list[dict[str, float]] = []  # the seconds of each stage, and of the whole
         self.points: list[tuple[int, int]] = []  # in and out
+        if device.type == "cuda":
+            torch.cuda.reset_peak_memory_stats(device)
 
     def add(self, stages: dict[str, float], points_in: int, points_out: int) -> None:
         whole = sum(seconds for stage, seconds in stages.items() if stage != YARDSTICK)

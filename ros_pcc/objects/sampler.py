@@ -18,7 +18,8 @@ AT_ONCE = {"cpu": 2048, "cuda": 8192}  # particles, so that memory does not grow
 class Sampler:
     def __init__(self, network: ObjectNetwork, steps: int) -> None:
         self.network, self.times = network, sampling_times(len(network.betas), steps)
-        self.encoded, self.denoised = Replayed(self.encode), Replayed(self.reverse_process)
+        self.encoded = Replayed(self.encode, [1])
+        self.denoised = Replayed(self.reverse_process, [AT_ONCE["cuda"]])
 
     def encode(self, partial: Tensor, hints: Tensor, category: Tensor) -> tuple[Anchors, Condition]:
         """Return the anchors of a batch of one, and what is known at each."""

@@ -20,11 +20,12 @@ from ros_pcc.scene.network import Description, SceneNetwork
 from ros_pcc.stopwatch import Stopwatch
 
 PATCHES_AT_ONCE = {"cpu": 4, "cuda": 32}  # a CPU is fastest while a batch fits its cache
+GRAPH_SIZES = (4, 16, PATCHES_AT_ONCE["cuda"])
 OUTLINE_SPACING = 8  # blocks
 
 
 class Candidates(NamedTuple):
-    """Rows follow the order of the patches: the innermost ring first."""
+    """Rows follow the order of the patches."""
 
     blocks: Tensor  # (n, 3) in the grid
     patch: Tensor  # (n,)
@@ -49,7 +50,9 @@ class Surveyor:
 
     def __init__(self, network: SceneNetwork, preset: Preset, watch: Stopwatch) -> None:
         self.network, self.preset, self.watch = network, preset, watch
-        self.survey = Replayed(mixed_precision(network.alpha_bar.device)(network.survey))
+        self.survey = Replayed(
+            mixed_precision(network.alpha_bar.device)(network.survey), GRAPH_SIZES
+        )
 
     def candidates(self, condition: Condition, corners: Tensor, origin: Tensor) -> Candidates:
         """Look at the patches with these (p, 3) corners.

@@ -21,7 +21,7 @@ from ros_pcc.scene.rays import GUESSED_WIDTH, WIDTH, Rays
 from ros_pcc.stopwatch import Stopwatch
 
 MOST_TILT = math.radians(5)  # between the ground and the grid; training covers about this much
-LEVEL_EVERY = 5  # scans: the ground hardly tilts against the sensor
+LEVEL_EVERY = 5  # scans, or sooner if the sensor tilts
 
 
 class SceneCompleter:
@@ -66,19 +66,30 @@ class SceneCompleter:
         return measured, Clearance(measured.directions)
 
     @torch.inference_mode()
-    def complete(
-        self, scan: Scan, pose: np.ndarray | None, min_confidence: float = 0.0
-    ) -> np.ndarray:
-        """Return (n, 5) rows of x, y, z, intensity and confidence: the scan, then what is added.
+    def complete(self, scan: Scan, pose: np.ndarray, min_confidence: float = 0.0) -> np.ndarray:
+        """Return (n, 5) rows of x, y, z, intensity and confidence: the scan, then what is added."""
+        return self._complete(scan, pose, *self.remember(scan, pose), min_confidence)
 
-        A scan with no pose stands alone: it is neither guided nor remembered.
-        """
-        if pose is None:
-            self.forget()
-            (measured, clearance), pose = self._take_in(scan), np.eye(4)
-            past = measured.where(torch.zeros_like(measured.intensity))
-        else:
-            measured, clearance, past = self.remember(scan, pose)
+    @torch.inference_mode()
+    def complete_alone(self, scan: Scan, min_confidence: float = 0.0) -> np.ndarray:
+        """As `complete`, with nothing remembered before it or after."""
+        self.forget()
+        measured, clearance = self._take_in(scan)
+        past = measured.where(torch.zeros_like(measured.intensity))
+        self.watch.lap("memory")
+        cloud = self._complete(scan, np.eye(4), measured, clearance, past, min_confidence)
+        self.forget()
+        return cloud
+
+    def _complete(
+        self,
+        scan: Scan,
+        pose: np.ndarray,
+        measured: Measured,
+        clearance: Clearance,
+        past: Measured,
+        min_confidence: float,
+    ) -> np.ndarray:
         in_grid = self._place_in_grid(scan, self.memory.drift @ pose @ self.mount)
         is_next, self.completed = self.scans == self.completed + 1, self.scans
         points, confidence = self.generator.generate(measured.points, past.points, in_grid, is_next)
@@ -107,14 +118,18 @@ class SceneCompleter:
 
     def _place_in_grid(self, scan: Scan, pose: np.ndarray) -> np.ndarray:
         """Return the sensor's pose in the grid, levelled anew when the ground has tilted."""
-        if self.scans >= self.levelled_at + LEVEL_EVERY:
+        anchor = self.grid_from_memory
+
+        def is_tilted() -> bool:
+            if anchor is None or self.turn is None:
+                return anchor is None
+            return (anchor @ pose)[2, :3] @ self.turn[2] < math.cos(MOST_TILT)
+
+        if self.scans >= self.levelled_at + LEVEL_EVERY or is_tilted():
             self.levelled_at, self.turn = self.scans, levelling(scan.points)
-        anchor, level = self.grid_from_memory, np.eye(4)
-        if self.turn is not None:
-            level[:3, :3] = self.turn
-        elif anchor is not None:
-            return anchor @ pose
-        if anchor is None or (anchor @ pose @ level.T)[2, 2] < math.cos(MOST_TILT):
+        if anchor is None or is_tilted():
+            level = np.eye(4)
+            level[:3, :3] = np.eye(3) if self.turn is None else self.turn
             self.generator.forget()
             self.grid_from_memory = anchor = level @ np.linalg.inv(pose)
         return anchor @ pose

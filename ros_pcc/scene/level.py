@@ -4,19 +4,13 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ros_pcc.ground import ON_PLANE, lowest_in_cells, lowest_plane
+from ros_pcc.scan import sample_of
 
 SAMPLE = 15_000  # points, about
 REACH = 25.0  # metres
 CELL = 1.0
 NEAR = 10.0
 FEWEST_CELLS, LEAST_SHARE = 40, 0.2  # on a plane, for it to be the ground
-
-
-def sample_of(points: np.ndarray, count: int) -> np.ndarray:
-    """Draw at random: every n-th point of an organised cloud may lie on one beam."""
-    if len(points) <= count:
-        return points
-    return points.take(np.random.default_rng(0).choice(len(points), count, False, shuffle=False), 0)
 
 
 def floor_of(points: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import minimize
 
-from ros_pcc.scene.level import floor_of, sample_of
+from ros_pcc.scan import sample_of
+from ros_pcc.scene.level import floor_of
 
 LOOK_AT_SCANS = (1, 3)  # of a stream: a driver's first may be partial
 SAMPLE = 30_000  # points

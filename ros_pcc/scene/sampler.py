@@ -11,12 +11,14 @@ from ros_pcc.scene.network import Description, SceneNetwork
 from ros_pcc.scene.spatial_fusion import SpatialFusion
 from ros_pcc.scene.temporal_fusion import TemporalFusion
 
+GRAPH_SIZES = (2**15, 2**16, 2**17, 2**18)  # candidates; a patch has about 3,500
+
 
 class Sampler:
     def __init__(self, network: SceneNetwork, preset: Preset) -> None:
         self.network, self.preset = network, preset
         self.levels = sampling_levels(network.alpha_bar, preset.steps)
-        self.replayed = Replayed(self.reverse_process)
+        self.replayed = Replayed(self.reverse_process, GRAPH_SIZES)
 
     def sample(
         self,

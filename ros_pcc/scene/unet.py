@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -36,4 +37,6 @@ class UNet(nn.Module):
         if level == len(self.up):
             return features
         coarse = self.grow[level](self.forward(self.shrink[level](features), level + 1))
-        return self.up[level](features + functional.interpolate(coarse, scale_factor=2.0))
+        with torch.autocast(coarse.device.type, enabled=False):  # CUDA's would go to float32
+            coarse = functional.interpolate(coarse, scale_factor=2.0)
+        return self.up[level](features + coarse)
