@@ -1,5 +1,6 @@
 """Starts and stops rclpy, set up for messages of many megabytes."""
 
+import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,14 @@ import rclpy
 PROFILE = Path(__file__).with_name("fastdds_large.xml")
 # Humble and Jazzy read the first; Kilted prefers the second, and warns of the first.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+# glibc's M_MMAP_THRESHOLD, M_TRIM_THRESHOLD and M_ARENA_MAX
+MALLOC_SETTINGS = {-3: 2**25, -1: 2**29, -8: 1}
+
+
+def reuse_large_buffers() -> None:
+    """Keep freed memory: asking the kernel for each cloud's anew takes a tenth of the time."""
+    for setting, value in MALLOC_SETTINGS.items():
+        ctypes.CDLL(None).mallopt(setting, value)
 
 
 @contextmanager

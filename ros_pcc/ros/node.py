@@ -19,7 +19,7 @@ from ros_pcc.errors import InputError
 from ros_pcc.io.pointcloud2 import decode, stamp_of
 from ros_pcc.odometry import Registration
 from ros_pcc.ros.cloud_input import QUEUE, CloudInput
-from ros_pcc.ros.context import ros_context
+from ros_pcc.ros.context import reuse_large_buffers, ros_context
 from ros_pcc.ros.messages import cloud_message, odometry_message, transform_message
 from ros_pcc.ros.newest import NewestWorker
 from ros_pcc.ros.object_process import ObjectProcess
@@ -47,7 +47,7 @@ class CompletionNode(Node):
         self.pipeline = Pipeline(config)
         follow_changes(self, config, lambda changed: setattr(self.pipeline, "config", changed))
         self.recent: deque[tuple[int, Registration]] = deque(maxlen=MOST_REMEMBERED)
-        self.scans = self.completed = 0  # how many have come, and which was the last completed
+        self.scans = self.seen = 0  # how many have come, and the last that the memory has
         object_process.child.wait_until_ready()
         self.tracker.child.wait_until_ready()
         self.objects = ObjectService(self, object_process, self.odom_frame)
@@ -95,19 +95,25 @@ class CompletionNode(Node):
 
     def complete(self, job: tuple[Header, int, Registration]) -> None:
         header, number, registration = job
-        last, self.completed = self.completed, number
         try:
-            for earlier, skipped in self.recent.copy():
-                if last < earlier < number:
-                    self.pipeline.remember(skipped)
+            self.remember_before(number)
             cloud = self.pipeline.complete(registration)
             self.dense.publish(cloud_message(header, cloud, DENSE_FIELDS))
+            self.seen = number
+            self.remember_before(self.scans)  # now, so that the next scan does not wait for it
         except Exception as error:  # out of memory, say: the next scan may well succeed
             if rclpy.ok():
                 self.get_logger().error(f"completion failed: {error!r}", throttle_duration_sec=1.0)
 
+    def remember_before(self, number: int) -> None:
+        for earlier, skipped in self.recent.copy():
+            if self.seen < earlier < number:
+                self.seen = earlier
+                self.pipeline.remember(skipped)
+
 
 def main() -> int:
+    reuse_large_buffers()
     with suppress(KeyboardInterrupt), ros_context(sys.argv):
         try:
             node = CompletionNode()
