@@ -1,12 +1,15 @@
 """The settings that the library, the command line and the ROS parameters share."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from numbers import Integral, Real
+from os import PathLike
 from typing import Any
 
 from ros_pcc.errors import InputError
 
 RANGE_LIMIT = 200.0  # metres
 OBJECT_TIMESTEPS = 20
+ACCEPTED: dict[type, Any] = {float: Real, int: Integral, bool: Integral, str: (str, PathLike)}
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,18 @@ PRESETS = {
 }
 
 
-def setting(default: object, description: str) -> Any:
-    return field(default=default, metadata={"description": description})
+def setting(default: object, description: str, limits: tuple[float, float] | None = None) -> Any:
+    return field(default=default, metadata={"description": description, "limits": limits})
+
+
+def check_settings(settings: Any) -> None:
+    """Check the type and the limits of each field."""
+    for known in fields(settings):
+        name, value, kind = known.name, getattr(settings, known.name), type(known.default)
+        if not isinstance(value, ACCEPTED[kind]):
+            raise InputError(f"{name}: expected {kind.__name__}, got {value!r}")
+        if (limits := known.metadata["limits"]) and not limits[0] <= value <= limits[1]:
+            raise InputError(f"{name}: expected {limits[0]} to {limits[1]}, got {value}")
 
 
 @dataclass(frozen=True)
@@ -58,24 +71,23 @@ class Config:
     preset: str = setting("balanced", "balanced, fast or paper")
     device: str = setting("auto", "auto (CUDA if there is one), cpu, cuda or cuda:N")
     weights: str = setting("", "a scene weights file; empty for the shipped weights")
-    max_range: float = setting(0.0, "metres out to which points are added; 0 for the preset's")
-    seed: int = setting(0, "seed of the sampling noise")
+    max_range: float = setting(
+        0.0, "metres out to which points are added; 0 for the preset's", (0.0, RANGE_LIMIT)
+    )
+    seed: int = setting(0, "seed of the sampling noise", (0, 2**63 - 1))
     single_scan: bool = setting(False, "complete each scan alone: no memory, no temporal fusion")
-    min_confidence: float = setting(0.0, "leave out added points that are rated lower; 0 to 1")
+    min_confidence: float = setting(
+        0.0, "leave out added points that are rated lower; 0 to 1", (0.0, 1.0)
+    )
     object_weights: str = setting("", "an object weights file; empty for the shipped weights")
-    object_steps: int = setting(10, f"3DDM's sampling steps, 1 to {OBJECT_TIMESTEPS}")
+    object_steps: int = setting(
+        10, f"3DDM's sampling steps, 1 to {OBJECT_TIMESTEPS}", (1, OBJECT_TIMESTEPS)
+    )
 
     def __post_init__(self) -> None:
+        check_settings(self)
         if self.preset not in PRESETS:
             raise InputError(f"preset: expected one of {', '.join(PRESETS)}, got {self.preset!r}")
-        if not 0 <= self.max_range <= RANGE_LIMIT:
-            raise InputError(f"max_range: expected 0 to {RANGE_LIMIT:g} m, got {self.max_range}")
-        if not 0 <= self.min_confidence <= 1:
-            raise InputError(f"min_confidence: expected 0 to 1, got {self.min_confidence}")
-        if not 0 <= self.seed < 2**63:
-            raise InputError(f"seed: expected 0 to 2^63 - 1, got {self.seed}")
-        if not 1 <= (steps := self.object_steps) <= OBJECT_TIMESTEPS:
-            raise InputError(f"object_steps: expected 1 to {OBJECT_TIMESTEPS}, got {steps}")
 
     @property
     def sampling(self) -> Preset:

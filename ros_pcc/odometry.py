@@ -11,6 +11,7 @@ from kiss_icp.kiss_icp import KissICP
 from scipy.spatial.transform import Rotation
 
 from ros_pcc.errors import InputError
+from ros_pcc.overlap import View
 from ros_pcc.scan import Scan, motion, product, sample_of
 
 VOXEL = 1.0  # metres; half of that takes four times as long, for almost no gain
@@ -22,6 +23,7 @@ USUAL_PERIOD = 0.1  # seconds between scans that have no stamps
 SHORTEST_PERIOD = 0.01
 LONGEST_GAP = 2.0  # seconds
 LONGEST_SWEEP = 1.0  # seconds; point times further from the stamp are not believed
+LOST = "tracking was lost: a scan does not fit those before it"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Registration:
     pose: np.ndarray  # (4, 4), the sensor in the frame of the track's first scan
     velocity: np.ndarray  # (6,) m/s, then rad/s, in the sensor's frame
     track: int
+    restart: str = ""  # why this scan begins a track, if it does and is not the first
+    missed: int = 0  # scans just before it that, by the stamps, never came
 
 
 def deskew(points: np.ndarray, times: np.ndarray, velocity: np.ndarray) -> np.ndarray:
@@ -56,15 +60,23 @@ def sweep_of(scan: Scan) -> tuple[float, float]:
     return (scan.times.min() + length / 2 if length else 0.0), length
 
 
+class Kiss(KissICP):
+    """Keeps the thinned points of the last scan."""
+
+    def voxelize(self, iframe: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        self.thinned: tuple[np.ndarray, np.ndarray] = super().voxelize(iframe)
+        return self.thinned
+
+
 class Odometry:
-    """Follows the sensor. A jump back in time or a long gap starts a new track."""
+    """Follows the sensor, on a new track whenever it cannot be sure of the old one."""
 
     def __init__(self, plain: bool = False) -> None:
-        """`plain` is KISS-ICP as it comes: every point, and its own tolerance. It is slower."""
-        self.plain, self.track = plain, -1
-        self.reset()
+        """`plain` is KISS-ICP as it comes: slower, with every point, and it never gives up."""
+        self.plain, self.track, self.frame = plain, -1, ""
+        self.reset("")
 
-    def reset(self) -> None:
+    def reset(self, why: str = "a reset was asked for") -> None:
         config = KISSConfig(
             data=DataConfig(deskew=False),
             mapping=MappingConfig(voxel_size=VOXEL),
@@ -73,7 +85,8 @@ class Odometry:
         )
         if not self.plain:
             config.registration.convergence_criterion = TOLERANCE
-        self.kiss = KissICP(config)
+        self.kiss, self.restart = Kiss(config), why
+        self.view: View | None = None
         self.velocity = np.zeros(6)
         self.origin = np.eye(4)  # the first sweep's middle, seen from the first stamp
         self.stamp: float | None = None
@@ -81,9 +94,13 @@ class Odometry:
         self.scans = 0
         self.track += 1
 
-    def register(self, scan: Scan, stamp: float | None = None) -> Registration:
+    def register(self, scan: Scan, stamp: float | None = None, frame: str = "") -> Registration:
+        if self.scans and frame != self.frame:
+            self.reset(f"the frame_id changed from {self.frame!r} to {frame!r}")
+        self.frame = frame
         middle, sweep = sweep_of(scan)
-        period = max(self._advance_to(stamp), sweep)
+        elapsed, missed = self._advance_to(stamp)
+        period = max(elapsed, sweep)
         # Deskewed to either end of its sweep, a scan shifts with each error of the velocity, which
         # then feeds on itself. So it is registered at the middle.
         points = scan.points
@@ -94,6 +111,10 @@ class Odometry:
         self.kiss.config.mapping.voxel_size = np.clip(reach / VOXELS_IN_RANGE, FINEST_VOXEL, VOXEL)
         self.kiss.last_delta = motion(self.velocity, period)  # spans lost scans too
         self.kiss.register_frame(some, np.empty(0))
+        if not self.plain and self._is_lost():
+            stamp = self.stamp
+            self.reset(LOST)
+            return self.register(scan, stamp, frame)
 
         moved = self.kiss.last_delta
         turned = Rotation.from_matrix(moved[:3, :3]).as_rotvec()
@@ -106,10 +127,20 @@ class Odometry:
             turn, shift = np.split(stamp_from_middle[:3].astype(np.float32), [3], axis=1)
             scan = Scan((product(turn, points.T) + shift).T, scan.intensity, None)
         pose = self.origin @ self.kiss.last_pose @ np.linalg.inv(stamp_from_middle)
-        return Registration(scan, pose, self.velocity, self.track)
+        restart, self.restart = self.restart, ""
+        return Registration(scan, pose, self.velocity, self.track, restart, missed)
 
-    def _advance_to(self, stamp: float | None) -> float:
-        """Return the seconds since the last scan. Stamps that are bunched up are not believed."""
+    def _is_lost(self) -> bool:
+        """Compare the scan with the last one that showed enough to tell a place by."""
+        spacing = self.kiss.config.mapping.voxel_size / 2
+        before, view = self.view, View(*self.kiss.thinned, spacing, self.kiss.last_pose)
+        if not view.telling:
+            return False
+        self.view = view
+        return before is not None and not view.overlaps(before)
+
+    def _advance_to(self, stamp: float | None) -> tuple[float, int]:
+        """Return the seconds and the scans since the last one. Bunched stamps are not believed."""
         usual = median_low(self.periods or [USUAL_PERIOD])
         if stamp is None:
             stamp = (self.stamp or 0.0) + usual
@@ -117,9 +148,11 @@ class Odometry:
             raise InputError(f"stamp: expected seconds, got {stamp}")
         elapsed = 0.0 if self.stamp is None else stamp - self.stamp
         if not -usual / 2 < elapsed <= LONGEST_GAP:
-            self.reset()
+            way = "back" if elapsed < 0 else "ahead"
+            self.reset(f"the stamps jumped {way} by {abs(elapsed):.1f} s")
         elif elapsed >= SHORTEST_PERIOD:
             self.periods.append(elapsed)
         self.stamp = stamp
         usual = median_low(self.periods or [USUAL_PERIOD])
-        return elapsed if usual / 2 < elapsed <= LONGEST_GAP else usual
+        period = elapsed if usual / 2 < elapsed <= LONGEST_GAP else usual
+        return period, round(period / usual) - 1

@@ -28,6 +28,7 @@ class Scan:
     times: np.ndarray | None  # (n,) float64, seconds from the scan's stamp
 
     @classmethod
+    @np.errstate(over="ignore", invalid="ignore")  # what float32 cannot hold is infinite
     def from_points(
         cls, points: ArrayLike, intensity: ArrayLike | None = None, times: ArrayLike | None = None
     ) -> Scan:

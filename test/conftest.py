@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,14 @@ def scans(street):
 
 
 @pytest.fixture(scope="session")
+def elsewhere(tmp_path_factory):
+    """A scan of another street."""
+    folder = tmp_path_factory.mktemp("elsewhere")
+    simulate_drive(folder, scans=1, lidar=Lidar(columns=500), seed=5)
+    return read_scan(folder / "velodyne" / "000000.bin")
+
+
+@pytest.fixture(scope="session")
 def network():
     return SCENE_WEIGHTS.load(SCENE_WEIGHTS.shipped)[0].requires_grad_(False)
 
@@ -57,6 +66,14 @@ def ros():
     isolate()
     with ros_context([]):
         yield
+
+
+@pytest.fixture
+def robot(ros, tmp_path):
+    from robot import Robot
+
+    with ExitStack() as cleanup:
+        yield Robot(cleanup, tmp_path / "log")
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Drives the real node, in a process of its own, over real DDS."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -9,7 +10,10 @@ from pathlib import Path
 import numpy as np
 import rclpy
 from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import PointCloud2
@@ -32,8 +36,9 @@ class Robot:
         self.node = rclpy.create_node("robot")
         cleanup.callback(self.node.destroy_node)
         self.dense, self.poses, self.transforms = [], [], []
+        self.report = {}
 
-    def start(self, *parameters, namespace="", dense_qos=RELIABLE):
+    def listen(self, namespace="", dense_qos=RELIABLE):
         self.subscriptions = [
             self.node.create_subscription(kind, topic, received.append, qos)
             for kind, topic, received, qos in (
@@ -46,13 +51,43 @@ class Robot:
         self.client = self.node.create_client(
             CompleteObject, f"{namespace}/complete_object", qos_profile=QoSProfile(depth=200)
         )
-        command = [sys.executable, "-m", "ros_pcc.ros.node", "--ros-args"]
+        self.name = f"{namespace}/completion_node"
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self.on_report, RELIABLE)
+
+    def start(self, *parameters, namespace="", dense_qos=RELIABLE, more=()):
+        self.listen(namespace, dense_qos)
+        command = [sys.executable, "-m", "ros_pcc.ros.main", "--ros-args", *more]
         command += ["-r", f"__ns:={namespace or '/'}"]
-        command += [word for parameter in parameters for word in ("-p", parameter)]
+        self.run(command + [word for parameter in parameters for word in ("-p", parameter)])
+
+    def run(self, command):
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(command, stderr=log, start_new_session=True)
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
         self.cleanup.enter_context(self.process)
-        self.cleanup.callback(self.process.terminate)
+        self.cleanup.callback(self.process.send_signal, signal.SIGINT)
+
+    def on_report(self, message):
+        for status in message.status:
+            if f"/{status.name}".startswith(self.name):
+                values = {pair.key: pair.value for pair in status.values}
+                self.report = values | {"level": status.level, "message": status.message}
+
+    def request(self, kind, service, **fields):
+        client = self.node.create_client(kind, service)
+        self.until(client.service_is_ready)
+        return self.answer(client.call_async(kind.Request(**fields)))
+
+    def set(self, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        service = f"{self.name}/set_parameters"
+        return self.request(SetParameters, service, parameters=parameters).results[0]
+
+    def complete(self, lidar, message):
+        """Publish a scan, and return its pose and its dense cloud."""
+        poses, clouds = len(self.poses), len(self.dense)
+        lidar.publish(message)
+        self.until(lambda: len(self.poses) > poses and len(self.dense) > clouds)
+        return pose_of(self.poses[-1]), rows_of(self.dense[-1])
 
     def lidar(self, topic="/lidar", qos=RELIABLE):
         return self.node.create_publisher(PointCloud2, topic, qos)
@@ -104,7 +139,7 @@ def living():
 
 
 def message_of(scan, index=0, frame="velodyne"):
-    header = Header(stamp=Time(sec=7, nanosec=index * 10**8), frame_id=frame)
+    header = Header(stamp=Time(sec=7 + index // 10, nanosec=index % 10 * 10**8), frame_id=frame)
     return cloud_message(header, *as_rows(scan))
 
 
@@ -113,6 +148,14 @@ def rows_of(message):
     names = ["x", "y", "z", "intensity", "confidence"]
     assert fields == [(name, 4 * index, 7) for index, name in enumerate(names)]
     return np.frombuffer(message.data, "<f4").reshape(message.width, 5)
+
+
+def remembered_in(rows):
+    return rows[rows[:, 4] == np.float32(0.99)]
+
+
+def pose_of(odometry):
+    return matrix(odometry.pose.pose.position, odometry.pose.pose.orientation)
 
 
 def matrix(position, turn):

@@ -1,14 +1,20 @@
 import shutil
 import subprocess
 import sys
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 from promises import assert_promises
 
-from ros_pcc import Config, Pipeline
+from ros_pcc import Config, InputError, Pipeline
 from ros_pcc.cli.main import main
 from ros_pcc.evaluation.timings import STAGES
+from ros_pcc.io.bag_types import cloud_from
+from ros_pcc.io.bag_writer import new_bag
+from ros_pcc.io.sources import open_recording
 
 
 def run(*arguments):
@@ -63,6 +69,8 @@ def test_a_bad_scan_is_named_and_the_rest_are_written(street, scans, tmp_path, c
         ("complete street -o out --preset best", "preset: expected one of"),
         ("complete street -o out --device cuda:63", "device: cuda:63"),
         ("complete street -o out --max-range nan", "max_range"),
+        ("view street -o junk.ply", "must end in .png"),
+        ("view street -o a.png --scan 6", "--scan: expected 0 to 5"),
         ("bag street empty", "empty: already exists"),
         ("bag street out.bag", "a rosbag2 is a folder"),
         ("bag street out --topic 3d", "not a ROS topic name"),
@@ -84,6 +92,47 @@ def test_bad_input_gets_one_line_and_loses_nothing(
     assert line in printed
     assert (tmp_path / "junk.ply").read_text() == "junk"
     assert not list(tmp_path.glob("out/*"))
+
+
+@pytest.mark.parametrize("setting", [{"max_range": "30"}, {"seed": -1}, {"single_scan": "no"}])
+def test_a_wrong_setting_is_named(setting):
+    with pytest.raises(InputError, match=f"{next(iter(setting))}: expected"):
+        Config(**setting)
+
+
+def test_each_real_sensors_file_is_completed(shared_data, tmp_path):
+    for path in (shared_data / "sensors").iterdir():
+        output = tmp_path / path.name
+        if path.suffix == ".cdr":  # a bare message, which users have in bags
+            with new_bag(tmp_path / "bag") as write:
+                write("/points", SimpleNamespace(recorded=0), cloud_from(path.read_bytes()))
+            path = tmp_path / "bag"
+        assert run("complete", path, "-o", output, "--preset", "fast") == 0
+        entry = next(iter(open_recording(path)))
+        cloud, scan = read_ply(output / f"{entry.name}.ply"), entry.read()
+        assert_promises(cloud, scan)
+        assert len(cloud) > 1.2 * len(scan.points)
+
+
+def test_a_bag_that_is_stopped_leaves_nothing(street, tmp_path):
+    command = [sys.executable, "-m", "ros_pcc.cli", "complete", street, "--format=bag"]
+    with subprocess.Popen([*command, "-o", tmp_path / "out"], stderr=subprocess.PIPE) as process:
+        while not list(tmp_path.glob("*/*/*")) and process.poll() is None:
+            time.sleep(0.01)
+        process.terminate()
+        assert process.communicate()[1] == b""
+    assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
+
+
+def test_view_draws_a_picture_and_asks_for_one_without_a_display(
+    street, tmp_path, monkeypatch, capsys
+):
+    assert run("view", street, "--scan", 2, "--max-range", 25, "-o", tmp_path / "a.PNG") == 0
+    before, after = np.array_split(np.array(Image.open(tmp_path / "a.PNG").convert("L")), 2, 1)
+    assert (after > 25).mean() > 1.5 * (before > 25).mean() > 0.05
+    monkeypatch.delenv("DISPLAY", raising=False)
+    assert run("view", street) == 1
+    assert "--output" in capsys.readouterr().err
 
 
 def test_bench_times_kiss_icp_beside_the_pipeline(street, capsys):

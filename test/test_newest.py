@@ -14,9 +14,7 @@ def test_a_busy_worker_skips_to_the_newest_job():
     worker = NewestWorker(work)
     worker.submit(0)
     assert started.get(timeout=30) == 0
-    for job in (1, 2, 3):
-        worker.submit(job)
+    assert [worker.submit(job) for job in (1, 2, 3)] == [False, True, True]
     release.set()
     assert started.get(timeout=30) == 3
-    worker.stop()
     assert started.empty()

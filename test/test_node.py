@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -13,10 +12,8 @@ from PIL import Image
 from promises import assert_promises
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from robot import PATIENCE, RELIABLE, Robot, living, matrix, message_of, rows_of
+from robot import PATIENCE, RELIABLE, living, matrix, message_of, pose_of, rows_of
 from sensor_msgs.msg import PointCloud2
 
 from ros_pcc.io.cloud_files import read_scan
@@ -24,16 +21,6 @@ from ros_pcc.io.kitti import Drive
 from ros_pcc.io.pointcloud2 import stamp_of
 from ros_pcc.ros.demo import running
 from ros_pcc.scan import Scan
-
-
-@pytest.fixture
-def robot(ros, tmp_path):
-    with ExitStack() as cleanup:
-        yield Robot(cleanup, tmp_path / "log")
-
-
-def pose_of(odometry):
-    return matrix(odometry.pose.pose.position, odometry.pose.pose.orientation)
 
 
 def test_a_real_drive_at_10_hz(robot, kitti):
@@ -77,35 +64,6 @@ def test_a_burst_gives_every_pose_and_the_newest_cloud(robot, scans):
     robot.process.terminate()
     assert robot.process.wait(PATIENCE) == 0
     assert "Traceback" not in robot.log.read_text()
-
-
-def test_min_confidence_changes_while_the_node_runs(robot, scans):
-    lidar = robot.lidar()
-    robot.start("max_range:=15", "single_scan:=true")
-    robot.until_connected(lidar)
-    client = robot.node.create_client(SetParameters, "/completion_node/set_parameters")
-    robot.until(client.service_is_ready)
-
-    def set_to(name, value):
-        request = SetParameters.Request(
-            parameters=[Parameter(name, value=value).to_parameter_msg()]
-        )
-        return robot.answer(client.call_async(request)).results[0]
-
-    def lowest():
-        count = len(robot.dense)
-        lidar.publish(message_of(scans[count], count))
-        robot.until(lambda: len(robot.dense) > count)
-        return rows_of(robot.dense[-1])[:, 4].min()
-
-    assert lowest() < 0.9
-    assert set_to("min_confidence", 0.9).successful
-    for wrong in (1.5, "high"):
-        assert "min_confidence: expected" in set_to("min_confidence", wrong).reason
-    assert not set_to("seed", 3).successful
-    assert 0.9 <= lowest() < 1
-    assert set_to("min_confidence", 1).successful
-    assert lowest() == 1
 
 
 def test_14_mb_pass_from_a_best_effort_driver_to_a_best_effort_subscriber(robot, scans):
@@ -176,6 +134,9 @@ def test_a_named_topic_in_a_namespace_survives_a_broken_message(robot, scans):
         ("weights:=nowhere", "nowhere: no such weights file"),
         ("object_weights:=nowhere", "nowhere: no such weights file"),
         ("seed:=many", "seed: expected int"),
+        ("max_range:=201", "max_range: expected 0.0 to 200.0, got 201"),
+        ("max_rnage:=20", "max_rnage: no such parameter; did you mean max_range?"),
+        ("device:=cuda:63", "device: cuda:63 was asked for"),
         ("topic:=a b", "topic: "),
         ("topic:=pcc/dense", "own output"),
     ],

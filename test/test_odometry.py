@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ros_pcc import InputError, Scan
+from ros_pcc import Config, InputError, Pipeline, Scan
 from ros_pcc.io.cloud_files import read_scan
 from ros_pcc.io.kitti import Drive
 from ros_pcc.odometry import Odometry, deskew
@@ -87,3 +87,34 @@ def test_a_stamp_must_be_a_number(scans):
 def test_thinning_keeps_every_beam_of_a_cloud_that_interleaves_them(beams):
     counts = np.bincount(sample_of(np.arange(240_000) % beams, 40_000), minlength=beams)
     assert counts.min() > 0.8 * counts.mean()
+
+
+def test_another_street_starts_a_new_track_but_a_blocked_view_does_not(scans, elsewhere):
+    points = scans[3].points
+    odometry, blocked = Odometry(), Scan.from_points(points[points[:, 0] > abs(points[:, 1])])
+    found = [odometry.register(scan) for scan in (*scans[:3], blocked, scans[4], elsewhere)]
+    assert [registration.track for registration in found] == [0, 0, 0, 0, 0, 1]
+    assert "tracking was lost" in found[-1].restart
+    np.testing.assert_array_equal(found[-1].pose, np.eye(4))
+
+
+def test_gaps_in_the_stamps_count_as_missed_scans(scans):
+    odometry, stamps = Odometry(), (0, 0.11, 0.2, 0.2, 0.5, 60)
+    assert [odometry.register(scans[0], stamp).missed for stamp in stamps] == [0, 0, 0, 0, 2, 0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(4))
+def test_senseless_scans_are_kept_whole_and_do_not_spoil_the_next(scans, seed):
+    random, pipeline = np.random.default_rng(seed), Pipeline(Config(preset="fast", max_range=15))
+    noise = random.integers(0, 256, 12_000, np.uint8).view("f4").reshape(-1, 3)
+    line, far = np.outer(np.arange(1, 99), [0.3, 0, 0]), scans[0].points + 5e6
+    odd = [noise, line, far, line[:1], line[:2], 1e-30 * line, np.ones((500, 3))]
+    for points in [scans[0].points, *(odd[index] for index in random.permutation(len(odd)))]:
+        scan = Scan.from_points(points)
+        result = pipeline.process(scan)
+        np.testing.assert_array_equal(result.cloud[: len(scan.points), :3], scan.points)
+        assert np.isfinite(result.cloud).all()
+        assert np.isfinite(result.pose).all()
+    *_, before, after = map(pipeline.process, scans)
+    assert np.linalg.norm((after.pose - before.pose)[:3, 3]) == pytest.approx(0.8, abs=0.1)

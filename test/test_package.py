@@ -1,4 +1,3 @@
-import runpy
 from dataclasses import asdict
 from pathlib import Path
 from xml.etree import ElementTree
@@ -29,11 +28,3 @@ def test_rviz_shows_the_nodes_topics_in_its_frame():
     assert topics == ["/pcc/input", "/pcc/dense", "/pcc/odometry", "/pcc/object", "/pcc/object_box"]
     assert view["Tools"][-1]["Topic"]["Value"] == "/clicked_point"
     assert view["Global Options"]["Fixed Frame"] == "pcc_odom"
-
-
-def test_the_launch_file_needs_no_arguments():
-    pytest.importorskip("launch_ros", reason="needs ROS 2's launch, which PyPI does not have")
-    launch_file = runpy.run_path(ROOT / "launch" / "completion.launch.py")
-    arguments = launch_file["generate_launch_description"]().get_launch_arguments()
-    names = {argument.name for argument in arguments if argument.default_value is not None}
-    assert names == {"topic", "bagfile", "rviz", "preset", "device", "use_sim_time", "config_file"}

@@ -1,39 +1,27 @@
+import layouts
 import numpy as np
 import pytest
-from rosbags.typesys import Stores, get_typestore
+from layouts import DRIVERS, STAMP, XYZ, driver_message
 
 from ros_pcc import InputError
-from ros_pcc.io.pointcloud2 import TYPES, decode
+from ros_pcc.io.bag_types import cloud_from
+from ros_pcc.io.pointcloud2 import decode
 
-STORE = get_typestore(Stores.ROS2_HUMBLE)
-STAMP = 1_700_000_000
 POINTS = np.random.default_rng(0).uniform(-50, 50, (12, 3)).astype(np.float32)
 INTENSITY, SWEEP = np.arange(12), np.linspace(0, 0.1, 12)
-XYZ = {"x": ("f4", 0), "y": ("f4", 4), "z": ("f4", 8)}
 
 
-def message(fields, step, times=SWEEP, order="<", height=1, padding=0):
-    formats, offsets = zip(*fields.values(), strict=True)
-    layout = {"names": list(fields), "formats": [order + kind for kind in formats]}
-    rows = np.zeros(12, layout | {"offsets": offsets, "itemsize": step})
-    for name in fields:
-        rows[name] = dict(zip("xyz", POINTS.T, strict=True), intensity=INTENSITY).get(name, times)
-    data = np.pad(rows.view(np.uint8).reshape(height, -1), ((0, 0), (0, padding)))
-    codes = {kind: code for code, kind in TYPES.items()}
-    field, types = STORE.types["sensor_msgs/msg/PointField"], STORE.types
-    header = types["std_msgs/msg/Header"](types["builtin_interfaces/msg/Time"](STAMP, 0), "lidar")
-    described = [field(name, offset, codes[kind], 1) for name, (kind, offset) in fields.items()]
-    return types["sensor_msgs/msg/PointCloud2"](
-        header,
-        height,
-        12 // height,
-        described,
-        order == ">",
-        step,
-        data.shape[1],
-        data.ravel(),
-        False,
-    )
+def message(fields, step, times=SWEEP, *layout):
+    known = dict(zip("xyz", POINTS.T, strict=True), intensity=INTENSITY)
+    return layouts.message(fields, step, {name: known.get(name, times) for name in fields}, *layout)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_missing_returns_are_dropped_in_each_drivers_layout(driver):
+    scan = decode(driver_message(driver, POINTS, INTENSITY))
+    np.testing.assert_array_equal(scan.points, POINTS)
+    np.testing.assert_array_equal(scan.intensity, INTENSITY)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +34,7 @@ def message(fields, step, times=SWEEP, order="<", height=1, padding=0):
         pytest.param("timestamp", ("f8", 18), 26, 4321 + SWEEP, SWEEP, id="another clock"),
     ],
 )
-def test_each_drivers_layout_gives_the_same_scan(name, field, step, times, expected):
+def test_each_way_of_giving_times_gives_the_same_scan(name, field, step, times, expected):
     scan = decode(message(XYZ | {"intensity": ("f4", 12), name: field}, step, times))
     np.testing.assert_array_equal(scan.points, POINTS)
     np.testing.assert_array_equal(scan.intensity, INTENSITY)
@@ -71,6 +59,30 @@ def test_useless_times_are_no_times(time):
     assert decode(message(XYZ | {"time": ("f4", 12)}, 16, time)).times is None
 
 
+def test_a_point_with_no_time_costs_the_others_none():
+    times = decode(message(XYZ | {"time": ("f4", 12)}, 16, [np.nan, *SWEEP[1:]])).times
+    np.testing.assert_allclose(times, [SWEEP[6], *SWEEP[1:]], atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(10))
+def test_a_scrambled_message_is_decoded_or_refused_and_nothing_else(seed):
+    random, outcomes = np.random.default_rng(seed), set()
+    for driver in list(DRIVERS) * 10:
+        scrambled = driver_message(driver, POINTS, INTENSITY)
+        scrambled.data = random.integers(0, 256, len(scrambled.data), np.uint8)
+        part = random.choice([scrambled, scrambled, *scrambled.fields])
+        sizes = ["height", "width", "point_step", "row_step"]
+        name = random.choice(sizes if part is scrambled else ["offset", "datatype", "count"])
+        setattr(part, name, int(random.choice([0, 1, 2, 7, 8, 25, 255, 2**32 - 1])))
+        try:
+            assert np.isfinite(decode(scrambled).points).all()
+            outcomes.add("decoded")
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes == {"decoded", "refused"}
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -90,6 +102,6 @@ def test_a_broken_message_is_refused_with_its_cause(change, cause):
 
 def test_a_real_message_with_an_unaligned_time(shared_data):
     data = (shared_data / "sensors" / "pointcloud2_step26.cdr").read_bytes()
-    scan = decode(STORE.deserialize_cdr(data, "sensor_msgs/msg/PointCloud2"))
+    scan = decode(cloud_from(data))
     assert len(scan.points) > 10_000
     assert np.ptp(scan.times) == pytest.approx(0.05, abs=0.001)  # a 20 Hz sweep

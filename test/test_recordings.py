@@ -7,8 +7,9 @@ from rosbags.rosbag2 import Reader, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from ros_pcc import InputError
-from ros_pcc.io.bags import write_bag
+from ros_pcc.io.bag_writer import write_bag
 from ros_pcc.io.cloud_files import read_scan, write_ply
+from ros_pcc.io.kitti import Drive
 from ros_pcc.io.pointcloud2 import CLOUD
 from ros_pcc.io.sources import open_recording
 
@@ -127,3 +128,26 @@ def test_scans_named_by_their_time_are_in_order_and_times_must_be_seconds(tmp_pa
     (tmp_path / "times.txt").write_text("1317042145951199\n" * 3)
     with pytest.raises(InputError, match=r"times\.txt: expected seconds"):
         open_recording(tmp_path)
+
+
+def test_a_map_among_numbered_scans_is_left_out_with_a_line(tmp_path, capsys):
+    for name in ("0.bin", "1.bin", "map.pcd"):
+        ROWS.tofile(tmp_path / name)
+    (tmp_path / "times.txt").write_text("0\n0.2\n")
+    assert [entry.stamp for entry in open_recording(tmp_path)] == [0, 2 * 10**8]
+    assert "map.pcd: left out" in capsys.readouterr().err
+
+
+def test_kittis_unsynced_scans_are_text(tmp_path):
+    (tmp_path / "velodyne_points/data").mkdir(parents=True)
+    np.savetxt(tmp_path / "velodyne_points/data/0000000000.txt", ROWS, newline="\r\n")
+    (entry,) = open_recording(tmp_path)
+    np.testing.assert_array_equal(rows_of(entry.read()), ROWS)
+
+
+def test_a_drive_saved_on_windows_opens_as_it_was(street, tmp_path):
+    copy = shutil.copytree(street, tmp_path / "copy")
+    for path in copy.glob("*.txt"):
+        path.write_text(path.read_text() + "\n", "utf-8-sig", newline="\r\n")
+    (copy / "velodyne/000001.bin").rename(copy / "velodyne/000001.BIN")
+    np.testing.assert_array_equal(Drive.open(copy).poses, Drive.open(street).poses)

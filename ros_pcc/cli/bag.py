@@ -12,12 +12,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ros_pcc.io.bags import write_bag
+    from ros_pcc.io.bag_writer import write_bag
     from ros_pcc.io.good_scans import GoodScans
     from ros_pcc.io.sources import open_recording
 
     recording = open_recording(arguments.input, arguments.topic)
     scans = GoodScans(recording)
     write_bag(arguments.output, recording.topic, scans)
-    print(f"wrote {len(recording) - scans.bad} scans on {recording.topic} to {arguments.output}")
+    print(f"wrote {scans.good} scans on {recording.topic} to {arguments.output}")
     scans.fail_if_any_bad()

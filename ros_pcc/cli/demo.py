@@ -23,13 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ros_pcc.io.sources import open_recording
-    from ros_pcc.picture import save_before_and_after
+    from ros_pcc.picture import check_picture_name, save_before_and_after
     from ros_pcc.ros.context import ros_context
     from ros_pcc.ros.demo import isolate, replay
 
     config = config_from(arguments)
-    if arguments.output.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise InputError(f"{arguments.output}: the picture's name must end in .png or .jpg")
+    check_picture_name(arguments.output)
     isolate()
     with TemporaryDirectory() as folder, ros_context([]):
         source = arguments.input or Path(folder, "street")

@@ -2,23 +2,43 @@
 
 import sys
 from argparse import ArgumentParser
+from importlib import import_module
+from importlib.util import find_spec
 
 from ros_pcc import __version__
-from ros_pcc.cli import bag, bench, complete, demo, evaluate, gpu, object, play, simulate, train
 from ros_pcc.errors import InputError
+from ros_pcc.signals import on_stop
+
+VERBS = [
+    "complete",
+    "view",
+    "object",
+    "play",
+    "bag",
+    "demo",
+    "evaluate",
+    "bench",
+    "simulate",
+    "train",
+    "gpu",
+]
+NEED_ROS = ("play", "demo")
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser = ArgumentParser("ros-pcc", description="Make sparse LiDAR dense.")
     parser.add_argument("--version", action="version", version=__version__)
-    verbs = parser.add_subparsers(required=True, metavar="VERB")
-    for verb in (complete, object, play, bag, demo, evaluate, bench, simulate, train, gpu):
-        name = verb.__name__.rpartition(".")[2]
+    verbs = parser.add_subparsers(required=True, metavar="VERB", dest="verb")
+    for name in VERBS:
+        verb = import_module(f"ros_pcc.cli.{name}")
         options = verbs.add_parser(name, help=verb.__doc__, description=verb.__doc__)
         options.set_defaults(run=verb.run)
         verb.add_arguments(options)
     parsed = parser.parse_args(arguments)
+    on_stop()
     try:
+        if parsed.verb in NEED_ROS and not find_spec("rclpy"):
+            raise InputError(f"{parsed.verb} needs ROS 2: source its setup.bash, and try again")
         parsed.run(parsed)
     except (InputError, OSError) as error:
         print(f"ros-pcc: {error}", file=sys.stderr)

@@ -12,6 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--wait", type=at_least(0.0), default=15.0, help="most seconds to wait for a subscriber"
     )
+    parser.add_argument("--loop", action="store_true", help="start again at the end, until stopped")
     parser.add_argument("--clock", action="store_true", help="publish the stamps on /clock too")
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
@@ -30,4 +31,6 @@ def run(arguments: Namespace) -> None:
             print(f"playing {len(recording)} scans on {recording.topic}", flush=True)
         player.wait_for_subscriber(arguments.wait)
         player.play(scans, arguments.rate)
+        while arguments.loop:
+            player.play(scans, arguments.rate)
     scans.fail_if_any_bad()

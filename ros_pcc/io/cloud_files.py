@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from io import StringIO
@@ -12,32 +13,52 @@ import numpy as np
 
 from ros_pcc.errors import InputError, blamed_on
 from ros_pcc.io.atomic import atomically
-from ros_pcc.io.kitti import read_bin
+from ros_pcc.io.bin_files import read_bin
 from ros_pcc.io.pointcloud2 import INTENSITY_NAMES, TIME_NAMES, scan_from_columns
-from ros_pcc.scan import DENSE_FIELDS, Scan, check_size
+from ros_pcc.scan import DENSE_FIELDS, MAX_POINTS, Scan, check_size
 
 SUFFIXES = (".bin", ".pcd", ".ply")
+MAX_BYTES = 2 * 10**9
 PLY_TYPES = {"char|int8": "uint8", "u?short|int16": "uint16", "uint|uint32": "int32"}
+
+
+def is_kitti_text(path: Path) -> bool:
+    """KITTI's unsynced raw drives keep their scans as text."""
+    return bool(re.fullmatch(r"\d{10}\.txt", path.name, re.IGNORECASE))
 
 
 def read_scan(path: Path) -> Scan:
     with blamed_on(path, OSError):
         if path.suffix.lower() == ".bin":
             return Scan.from_points(read_bin(path))
+        if is_kitti_text(path):
+            with blamed_on(path, ValueError):
+                return Scan.from_points(np.loadtxt(path, ndmin=2, max_rows=MAX_POINTS + 1))
         if path.suffix.lower() not in SUFFIXES:
             raise InputError(f"expected a cloud file: {', '.join(SUFFIXES)}")
         return scan_from_columns(read_columns(path))
 
 
-def read_columns(path: Path) -> dict[str, np.ndarray]:
-    """Read a .pcd or .ply. Open3D fills a truncated one from stale memory, so that is checked."""
-    import open3d  # takes a second and 500 MB, which .bin files and bags do without
-
-    content = path.read_bytes()
-    declared = re.search(rb"^(?:POINTS|element vertex) +(\d+)", content[:65536], re.MULTILINE)
+def declared_points(path: Path) -> int:
+    """Check the sizes of a .pcd or .ply, from its header alone."""
+    with path.open("rb") as file:
+        header = file.read(65536)
+    declared = re.search(rb"^(?:POINTS|element vertex)[ \t]+(\d{1,30})", header, re.MULTILINE)
     if not declared:
         raise InputError(f"not a {path.suffix} file: no header gives its number of points")
     check_size(count := int(declared[1]))
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise InputError(f"{size:,} bytes is over the limit of {MAX_BYTES:,}")
+    return count
+
+
+def read_columns(path: Path) -> dict[str, np.ndarray]:
+    """Read a .pcd or .ply. Open3D fills a truncated one from stale memory, so that is checked."""
+    count = declared_points(path)
+
+    import open3d  # takes a second and 500 MB, which .bin files and bags do without
+
+    content = path.read_bytes().removeprefix(BOM_UTF8)
     _, is_text, text = content.partition(b"\nDATA ascii")
     per_row = len(text.lstrip().partition(b"\n")[0].split())
     values_missing = is_text and len(text.split()) < count * max(per_row, 3)

@@ -1,4 +1,4 @@
-"""KITTI's files: scans, times, poses and SemanticKITTI labels."""
+"""KITTI's files: times, poses and SemanticKITTI labels."""
 
 import re
 from collections.abc import Iterable
@@ -10,38 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ros_pcc.errors import InputError, blamed_on
-from ros_pcc.scan import check_size
+from ros_pcc.io.bin_files import read_bin
 
 SCAN_FOLDERS = ("velodyne", "velodyne_points/data", "data")  # odometry, raw, raw one level down
 DRIVE_PARTS = ("velodyne", "labels", "poses.txt", "calib.txt")
 TIMES_FILES = ("times.txt", "timestamps.txt")  # odometry, raw
 STATIC, MOVING = 99, 259  # SemanticKITTI's labels for other objects
+NUMBER = r"\d+(\.\d+)?"  # as a scan's name: its index or its time
 PERIOD = 100_000_000  # nanoseconds between scans that come with no times
 
 
 def in_natural_order(paths: list[Path]) -> list[Path]:
     """Sort so that 2.bin comes before 10.bin, and 1.05.bin before 1.1.bin."""
-    if all(re.fullmatch(r"\d+(\.\d+)?", path.stem) for path in paths):
+    if all(re.fullmatch(NUMBER, path.stem) for path in paths):
         return sorted(paths, key=lambda path: Decimal(path.stem))
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), path.name))
-
-
-def read_bin(path: Path) -> np.ndarray:
-    """Return (n, 4) rows of x, y, z and intensity, from KITTI's four floats or nuScenes' five."""
-    size = path.stat().st_size
-    check_size(size // 20)
-    values = np.fromfile(path, "<f4")
-    if size and size % 20 == 0:
-        ring = values[4::5]
-        if ((ring == np.floor(ring)) & (ring >= 0) & (ring < 256)).all():
-            return values.reshape(-1, 5)[:, :4]
-    if size % 16:
-        raise InputError(f"{path}: {size} bytes is not a whole number of 16-byte KITTI points")
-    rows = values.reshape(-1, 4)
-    # Read with the wrong width, coordinates pass through the last column, and some are negative.
-    if 0.02 * len(rows) < (rows[:, 3] < 0).sum() < 0.98 * len(rows):
-        raise InputError(f"{path}: not float32 x y z intensity: the fourth values change sign")
-    return rows
 
 
 def read_lines(path: Path) -> list[str]:
@@ -99,7 +82,7 @@ class Drive:
         for part in DRIVE_PARTS:
             if not (folder / part).exists():
                 raise InputError(f"{folder}: not a SemanticKITTI sequence: it has no {part}")
-        scans = in_natural_order(list((folder / "velodyne").glob("[!.]*.bin")))
+        scans = in_natural_order(list((folder / "velodyne").glob("[!.]*.[bB][iI][nN]")))
         poses = parse_poses(folder / "poses.txt", read_lines(folder / "poses.txt"))
         if len(poses) != len(scans) or not scans:
             raise InputError(f"{folder / 'poses.txt'}: {len(poses)} poses for {len(scans)} scans")

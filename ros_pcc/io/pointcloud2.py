@@ -1,6 +1,7 @@
 """sensor_msgs/PointCloud2 to and from arrays. Messages of rclpy and of rosbags both fit."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,12 @@ NEAR_STAMP = 0.5  # seconds
 def stamp_of(message: Any) -> int:
     """Return the header's stamp in nanoseconds."""
     return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
+
+
+def livox_hint(types: Iterable[str]) -> str:
+    """Explain the commonest reason for there being no clouds, if these message types show it."""
+    found = any(re.fullmatch(r"livox_\w+/msg/CustomMsg", kind) for kind in types)
+    return "; set the Livox driver's xfer_format to 0 for PointCloud2" if found else ""
 
 
 def columns_of(message: Any) -> dict[str, np.ndarray]:
@@ -61,7 +68,10 @@ def scan_from_columns(named: Mapping[str, np.ndarray]) -> Scan:
 
 def seconds_from_stamp(times: np.ndarray, stamp: float) -> np.ndarray | None:
     """Read point times in any unit, absolute or relative. A sweep lasts under a second."""
-    span = times.max() - times.min() if np.isfinite(times).all() else 0
+    known = np.isfinite(times)
+    if known.any() and not known.all():
+        times = np.where(known, times, np.median(times[known]))
+    span = times.max() - times.min() if known.any() else 0
     unit = next((unit for unit in TIME_UNITS if 0 < span * unit < 1), None)
     if unit is None:
         return None
@@ -71,6 +81,7 @@ def seconds_from_stamp(times: np.ndarray, stamp: float) -> np.ndarray | None:
     return seconds - zero
 
 
+@np.errstate(over="ignore", invalid="ignore")  # any bytes may come
 def decode(message: Any) -> Scan:
     scan = scan_from_columns(columns_of(message))
     if scan.times is None:

@@ -1,5 +1,7 @@
 """Finds out what kind of recording a path holds."""
 
+import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -7,8 +9,8 @@ from pathlib import Path
 
 from ros_pcc.errors import InputError
 from ros_pcc.io.bags import Bag, is_bag
-from ros_pcc.io.cloud_files import SUFFIXES, read_scan
-from ros_pcc.io.kitti import SCAN_FOLDERS, in_natural_order, read_stamps
+from ros_pcc.io.cloud_files import SUFFIXES, is_kitti_text, read_scan
+from ros_pcc.io.kitti import NUMBER, SCAN_FOLDERS, in_natural_order, read_stamps
 from ros_pcc.io.recording import DEFAULT_FRAME, DEFAULT_TOPIC, Entry, Recording
 
 
@@ -28,7 +30,18 @@ class ScanFiles:
 
 
 def is_scan(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+    return (path.suffix.lower() in SUFFIXES or is_kitti_text(path)) and not path.is_dir()
+
+
+def scans_in(folder: Path) -> list[Path]:
+    """Among numbered scans, a file such as map.pcd is a stray."""
+    files = list(filter(is_scan, folder.glob("[!.]*")))
+    numbered = [file for file in files if re.fullmatch(NUMBER, file.stem)]
+    if len(numbered) < max(len(files) / 2, 2):
+        return in_natural_order(files)
+    for stray in sorted({*files} - {*numbered}):
+        print(f"ros-pcc: {stray}: left out, as the scans beside it are numbered", file=sys.stderr)
+    return in_natural_order(numbered)
 
 
 def open_recording(path: Path, topic: str = "") -> Recording:
@@ -40,11 +53,15 @@ def open_recording(path: Path, topic: str = "") -> Recording:
     if is_scan(path):
         return ScanFiles([path], [0], topic)
     for folder in (*SCAN_FOLDERS, "."):
-        if scans := in_natural_order(list(filter(is_scan, (path / folder).glob("[!.]*")))):
+        if scans := scans_in(path / folder):
             return ScanFiles(scans, read_stamps(scans), topic)
     bag_files = [file for file in path.glob("[!.]*") if file.is_file() and is_bag(file)]
     if len(bag_files) == 1:  # a recorder that was killed leaves no metadata
         return Bag(bag_files[0], topic)
+    if bag_files:
+        raise InputError(
+            f"{path}: {len(bag_files)} bag files and no metadata.yaml; name one of them"
+        )
     raise InputError(
         f"{path}: not a bag, a KITTI sequence, or scans in {', '.join(SUFFIXES)} files"
     )

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import rclpy
+from rclpy.signals import SignalHandlerOptions
+
+from ros_pcc.signals import on_stop
 
 PROFILE = Path(__file__).with_name("fastdds_large.xml")
 # Humble and Jazzy read the first; Kilted prefers the second, and warns of the first.
@@ -27,12 +30,9 @@ def ros_context(arguments: list[str]) -> Iterator[None]:
     if not any(map(os.environ.get, PROFILE_VARIABLES)):
         older = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
         os.environ[PROFILE_VARIABLES[0 if older else 1]] = str(PROFILE)
-    rclpy.init(args=arguments)
+    on_stop()
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield
-    except Exception as error:
-        if rclpy.ok():
-            raise
-        raise KeyboardInterrupt from error  # after a signal, whichever call comes next raises
     finally:
         rclpy.try_shutdown()

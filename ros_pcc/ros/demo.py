@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from ros_pcc.errors import InputError
 from ros_pcc.io.pointcloud2 import stamp_of
-from ros_pcc.ros.cloud_input import QUEUE
+from ros_pcc.ros.qos import QUEUE
 from ros_pcc.scan import DENSE_FIELDS
 
 PATIENCE = 60.0  # seconds of silence from the node after which it is given up
@@ -80,7 +80,7 @@ def replay(path: Path, topic: str, scans: int, parameters: Path) -> Watcher:
     watcher = Watcher()
     play = ("play", f"--topic={topic}", f"--wait={PATIENCE}", "--quiet", "--", str(path))
     with (
-        running("ros_pcc.ros.node", "--ros-args", "--params-file", str(parameters)) as node,
+        running("ros_pcc.ros.main", "--ros-args", "--params-file", str(parameters)) as node,
         running("ros_pcc.cli", *play) as player,
         tqdm(desc="scans through the node", total=scans, delay=0.1) as progress,
     ):

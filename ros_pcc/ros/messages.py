@@ -13,6 +13,7 @@ from visualization_msgs.msg import Marker
 
 from ros_pcc.errors import InputError
 from ros_pcc.io.pointcloud2 import layout
+from ros_pcc.io.pose_messages import fill_link, fill_odometry, fill_pose, fill_xyz
 from ros_pcc.objects.box import Box
 
 CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
@@ -39,39 +40,20 @@ def cloud_message(header: Header, rows: np.ndarray, names: tuple[str, ...]) -> P
     return message
 
 
-def quaternion(pose: np.ndarray) -> Quaternion:
-    x, y, z, w = Rotation.from_matrix(pose[:3, :3]).as_quat().tolist()
-    return Quaternion(x=x, y=y, z=z, w=w)
-
-
 def odometry_message(
     header: Header, frame: str, pose: np.ndarray, velocity: np.ndarray
 ) -> Odometry:
-    """Give the sensor's pose in `frame`, and its velocity in its own frame."""
-    message = Odometry(header=Header(stamp=header.stamp, frame_id=frame))
-    message.child_frame_id = header.frame_id
-    message.pose.pose.orientation = quaternion(pose)
-    position, twist = message.pose.pose.position, message.twist.twist
-    position.x, position.y, position.z = pose[:3, 3].tolist()
-    twist.linear.x, twist.linear.y, twist.linear.z = velocity[:3].tolist()
-    twist.angular.x, twist.angular.y, twist.angular.z = velocity[3:].tolist()
-    return message
+    return fill_odometry(Odometry(), header, frame, pose, velocity)
 
 
 def transform_message(header: Header, frame: str, pose: np.ndarray) -> TFMessage:
-    """Hang `frame` below the sensor's, which usually has a parent already."""
-    inverse = np.linalg.inv(pose)
-    link = TransformStamped(header=header, child_frame_id=frame)
-    link.transform.rotation = quaternion(inverse)
-    translation = link.transform.translation
-    translation.x, translation.y, translation.z = inverse[:3, 3].tolist()
-    return TFMessage(transforms=[link])
+    return TFMessage(transforms=[fill_link(TransformStamped(), header, frame, pose)])
 
 
 def box_messages(box: Box) -> tuple[Pose, Vector3]:
-    pose, size = Pose(orientation=quaternion(box.rotation)), Vector3()
-    pose.position.x, pose.position.y, pose.position.z = box.centre.tolist()
-    size.x, size.y, size.z = box.size.tolist()
+    pose, size = Pose(), Vector3()
+    fill_pose(pose.position, pose.orientation, np.column_stack([box.rotation, box.centre]))
+    fill_xyz(size, box.size)
     return pose, size
 
 

@@ -8,32 +8,23 @@ Job = TypeVar("Job")
 
 
 class NewestWorker(Generic[Job]):
-    """Does one job at a time. A job that is still waiting is replaced by the next one."""
+    """Does one job at a time, until the program ends."""
 
     def __init__(self, work: Callable[[Job], None]) -> None:
         self.work, self.changed = work, Condition()
-        self.waiting: Job | None = None
-        self.stopping = False
-        self.thread = Thread(target=self._run, daemon=True)
-        self.thread.start()
+        self.waiting: list[Job] = []
+        Thread(target=self._run, daemon=True).start()
 
-    def submit(self, job: Job) -> None:
+    def submit(self, job: Job) -> bool:
+        """Say whether the job took the place of one that was still waiting."""
         with self.changed:
-            self.waiting = job
+            replaced, self.waiting = self.waiting, [job]
             self.changed.notify()
-
-    def stop(self) -> None:
-        """Wait for the job in hand: Python aborts if it exits while a thread is inside torch."""
-        with self.changed:
-            self.stopping = True
-            self.changed.notify()
-        self.thread.join()
+            return bool(replaced)
 
     def _run(self) -> None:
         while True:
             with self.changed:
-                self.changed.wait_for(lambda: self.stopping or self.waiting is not None)
-                job, self.waiting = self.waiting, None
-            if self.stopping or job is None:
-                return
+                self.changed.wait_for(lambda: self.waiting)
+                job = self.waiting.pop()
             self.work(job)

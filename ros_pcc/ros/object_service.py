@@ -17,6 +17,7 @@ from ros_pcc.ros.messages import box_marker, box_messages, cloud_message
 from ros_pcc.ros.object_job import ObjectJob
 from ros_pcc.ros.object_process import ObjectProcess
 from ros_pcc.ros.object_requests import RequestReader
+from ros_pcc.ros.qos import publisher
 from ros_pcc.scan import DENSE_FIELDS
 from ros_pcc.srv import CompleteObject
 
@@ -28,8 +29,8 @@ class ObjectService:
         self.node, self.process = node, process
         self.requests = RequestReader(node, odom_frame)
         self.waiting = 0
-        self.clouds = node.create_publisher(PointCloud2, "pcc/object", 10)
-        self.boxes = node.create_publisher(Marker, "pcc/object_box", 10)
+        self.clouds = publisher(node, PointCloud2, "pcc/object", 10)
+        self.boxes = publisher(node, Marker, "pcc/object_box", 10)
         group = ReentrantCallbackGroup()
         node.create_service(
             CompleteObject,

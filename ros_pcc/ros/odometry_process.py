@@ -12,13 +12,16 @@ class OdometryProcess:
 
     def __init__(self) -> None:
         self.child = Child("odometry", Odometry)
-        self.track, self.followed = 0, (self.child.starts, 0)
+        self.track, self.starts, self.restart = 0, self.child.starts, ""
 
-    def reset(self) -> None:
-        self.child.call(Odometry.reset)
+    def reset(self, why: str) -> None:
+        self.restart = why
 
-    def register(self, scan: Scan, stamp: float) -> Registration:
-        registration = self.child.call(Odometry.register, scan, stamp)
-        following = self.child.starts, registration.track
-        self.track, self.followed = self.track + (following != self.followed), following
-        return replace(registration, track=self.track)
+    def register(self, scan: Scan, stamp: float, frame: str) -> Registration:
+        if self.restart:
+            self.child.call(Odometry.reset, self.restart)
+            self.restart = ""
+        registration = self.child.call(Odometry.register, scan, stamp, frame)
+        restart = registration.restart if self.starts == self.child.starts else "its process died"
+        self.track, self.starts = self.track + bool(restart), self.child.starts
+        return replace(registration, track=self.track, restart=restart)

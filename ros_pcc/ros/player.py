@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable
 
-import rclpy
 from builtin_interfaces.msg import Time
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
@@ -13,23 +12,16 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 
 from ros_pcc.errors import blamed_on
+from ros_pcc.io.kitti import PERIOD
 from ros_pcc.io.pointcloud2 import as_rows
 from ros_pcc.io.recording import Entry
-from ros_pcc.ros.cloud_input import QUEUE
 from ros_pcc.ros.messages import cloud_message
+from ros_pcc.ros.qos import QUEUE
 from ros_pcc.scan import Scan
 
 SETTLE_SECONDS = 1.5  # after the first subscriber, for the others and for the way back
 DELIVERY_SECONDS = 10
 NAP_SECONDS = 0.05
-
-
-def sleep_until(deadline: float) -> None:
-    """Sleep in naps: rclpy takes SIGTERM for itself, and a long sleep would outlast it."""
-    while rclpy.ok() and (left := deadline - time.monotonic()) > 0:
-        time.sleep(min(left, NAP_SECONDS))
-    if not rclpy.ok():
-        raise KeyboardInterrupt
 
 
 class Player(Node):
@@ -44,9 +36,9 @@ class Player(Node):
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             if self.clouds.get_subscription_count():
-                sleep_until(time.monotonic() + SETTLE_SECONDS)
+                time.sleep(SETTLE_SECONDS)
                 return
-            sleep_until(time.monotonic() + NAP_SECONDS)
+            time.sleep(NAP_SECONDS)
 
     def play(self, scans: Iterable[tuple[Entry, Scan]], rate: float) -> None:
         start: float | None = None
@@ -56,8 +48,9 @@ class Player(Node):
             message = cloud_message(header, *as_rows(scan))
             due = entry.recorded / 1e9 / rate
             start = time.monotonic() - due if start is None else start
-            sleep_until(start + due)
+            time.sleep(max(start + due - time.monotonic(), 0))
             if self.ticks:
                 self.ticks.publish(Clock(clock=header.stamp))
             self.clouds.publish(message)
+        time.sleep(PERIOD / 1e9 / rate)  # before a loop starts again
         self.clouds.wait_for_all_acked(Duration(seconds=DELIVERY_SECONDS))

@@ -34,6 +34,7 @@ class SceneCompleter:
         self.preset, self.device = preset, network.alpha_bar.device
         self.watch = Stopwatch(self.device)
         self.generator = Generator(network.eval(), preset, seed, self.watch)
+        self.contradictions = 0  # how often a scan has emptied the memory
         self.forget()
 
     def forget(self) -> None:
@@ -53,6 +54,7 @@ class SceneCompleter:
         """Return the scan's points and the remembered ones, in the sensor's frame."""
         measured, clearance = self._take_in(scan)
         while (past := self.memory.absorb(measured, clearance, pose @ self.mount)) is None:
+            self.contradictions += 1
             self._forget_the_place()
         self.watch.lap("memory")
         return measured, clearance, past

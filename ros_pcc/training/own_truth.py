@@ -70,9 +70,8 @@ def prepare(path: Path, topic: str, prepared: Path) -> list[Path]:
     digest = hashlib.sha256(repr((path.resolve(), recording.topic, contents)).encode()).hexdigest()
     folder = prepared / digest[:12]
     if not folder.exists():
-        odometry = Odometry()
-        timed = ((entry.stamp / 1e9, scan) for entry, scan in GoodScans(recording))
-        registered = ((seconds, odometry.register(scan, seconds)) for seconds, scan in timed)
+        entries = GoodScans(recording).each(Odometry().register)
+        registered = ((entry.stamp / 1e9, registration) for entry, registration in entries)
         with atomically(folder) as partial:
             for track, scans in groupby(registered, lambda pair: pair[1].track):
                 write_drive(stretch := partial / f"{track:04}", labelled(spaced_out(scans)))

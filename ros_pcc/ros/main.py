@@ -1,0 +1,42 @@
+"""`completion_node`. It takes the signals first, so that it also stops cleanly while it starts."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from typing import NoReturn
+
+from ros_pcc.errors import InputError
+from ros_pcc.signals import on_stop
+
+
+def run() -> int:
+    import rclpy
+    from rclpy.logging import get_logger
+
+    from ros_pcc.ros.context import reuse_large_buffers, ros_context
+    from ros_pcc.ros.node import NAME, CompletionNode
+
+    reuse_large_buffers()
+    with ros_context(sys.argv), ExitStack() as cleanup:
+        try:
+            rclpy.spin(CompletionNode(cleanup))
+        except InputError as error:
+            get_logger(NAME).fatal(str(error))
+            return 1
+        finally:
+            on_stop(signal.SIG_IGN)  # `ros2 launch` may send a second one
+    return 0
+
+
+def main() -> NoReturn:
+    on_stop()
+    try:
+        status = run()
+    except KeyboardInterrupt:
+        status = 0
+    os._exit(status)  # Python aborts if it winds down while a thread is inside torch
+
+
+if __name__ == "__main__":
+    main()
