@@ -20,5 +20,12 @@ install(PROGRAMS scripts/completion_node scripts/ros-pcc DESTINATION lib/${PROJE
 install(PROGRAMS scripts/ros-pcc DESTINATION bin)
 install(DIRECTORY config examples launch rviz DESTINATION share/${PROJECT_NAME})
 
+# What concerns ROS, against the installed package. As for the node, `python3` is the one on PATH.
+if(BUILD_TESTING)
+  set(tests package launch ros_libraries ros_habits)
+  list(TRANSFORM tests REPLACE ".+" "${PROJECT_SOURCE_DIR}/test/test_\\0.py")
+  add_test(NAME pytest COMMAND /usr/bin/env python3 -m pytest -p no:cacheprovider ${tests})
+endif()
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -1,9 +1,11 @@
 """The pip build. It runs CMakeLists.txt, as colcon does, against ROS's wheels from PyPI.
 
-It also compiles tf2_msgs, the one message package that those wheels lack.
+It also compiles tf2_msgs, the one message package that those wheels lack. Where there are no such
+wheels, as on Arm, it builds the library and the command line alone.
 """
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -15,6 +17,7 @@ from setuptools.command.build_ext import build_ext
 
 NAME = "ros_pcc"
 SITE = "lib/python{}.{}/site-packages".format(*sys.version_info)
+HAS_ROS_WHEELS = sys.platform == "linux" and platform.machine() == "x86_64"
 BUILD_ONLY = {"cmake", "environment", "parent_prefix_path"}
 
 
@@ -72,7 +75,7 @@ class WithData(Distribution):
 
 setup(
     distclass=WithData,
-    ext_modules=[Extension(f"{NAME}._messages", [])],
+    ext_modules=[Extension(f"{NAME}._messages", [])] if HAS_ROS_WHEELS else [],
     cmdclass={"build_ext": BuildMessages},
     data_files=[],
 )
