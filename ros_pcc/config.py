@@ -9,7 +9,7 @@ from ros_pcc.errors import InputError
 
 RANGE_LIMIT = 200.0  # metres
 OBJECT_TIMESTEPS = 20
-ACCEPTED: dict[type, Any] = {float: Real, int: Integral, bool: Integral, str: (str, PathLike)}
+ACCEPTED: dict[type, Any] = {float: Real, int: Integral, str: (str, PathLike)}
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,8 @@ def check_settings(settings: Any) -> None:
     """Check the type and the limits of each field."""
     for known in fields(settings):
         name, value, kind = known.name, getattr(settings, known.name), type(known.default)
-        if not isinstance(value, ACCEPTED[kind]):
+        is_flag = isinstance(value, bool) or (kind is bool and value in (0, 1))
+        if not (is_flag if kind is bool else isinstance(value, ACCEPTED[kind]) and not is_flag):
             raise InputError(f"{name}: expected {kind.__name__}, got {value!r}")
         if (limits := known.metadata["limits"]) and not limits[0] <= value <= limits[1]:
             raise InputError(f"{name}: expected {limits[0]} to {limits[1]}, got {value}")

@@ -155,4 +155,4 @@ class Odometry:
         self.stamp = stamp
         usual = median_low(self.periods or [USUAL_PERIOD])
         period = elapsed if usual / 2 < elapsed <= LONGEST_GAP else usual
-        return period, round(period / usual) - 1
+        return period, max(int(period / usual - 0.7), 0)  # a late stamp is no lost scan

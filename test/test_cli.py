@@ -2,7 +2,6 @@ import shutil
 import subprocess
 import sys
 import time
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,8 +11,6 @@ from promises import assert_promises
 from ros_pcc import Config, InputError, Pipeline
 from ros_pcc.cli.main import main
 from ros_pcc.evaluation.timings import STAGES
-from ros_pcc.io.bag_types import cloud_from
-from ros_pcc.io.bag_writer import new_bag
 from ros_pcc.io.sources import open_recording
 
 
@@ -71,6 +68,8 @@ def test_a_bad_scan_is_named_and_the_rest_are_written(street, scans, tmp_path, c
         ("complete street -o out --max-range nan", "max_range"),
         ("view street -o junk.ply", "must end in .png"),
         ("view street -o a.png --scan 6", "--scan: expected 0 to 5"),
+        ("complete junk.bin -o .", "junk.ply: is no earlier result"),
+        ("complete street -o street/velodyne", "would pass for scans"),
         ("bag street empty", "empty: already exists"),
         ("bag street out.bag", "a rosbag2 is a folder"),
         ("bag street out --topic 3d", "not a ROS topic name"),
@@ -85,7 +84,7 @@ def test_bad_input_gets_one_line_and_loses_nothing(
     monkeypatch.chdir(tmp_path)
     (tmp_path / "street").symlink_to(street)
     (tmp_path / "empty").mkdir()
-    for suffix in ("ply", "db3", "bag"):
+    for suffix in ("ply", "db3", "bag", "bin"):
         (tmp_path / f"junk.{suffix}").write_text("junk")
     assert run(*command.split()) == 1
     (printed,) = capfd.readouterr().err.splitlines()
@@ -94,7 +93,9 @@ def test_bad_input_gets_one_line_and_loses_nothing(
     assert not list(tmp_path.glob("out/*"))
 
 
-@pytest.mark.parametrize("setting", [{"max_range": "30"}, {"seed": -1}, {"single_scan": "no"}])
+@pytest.mark.parametrize(
+    "setting", [{"max_range": "30"}, {"seed": -1}, {"single_scan": 7}, {"seed": True}]
+)
 def test_a_wrong_setting_is_named(setting):
     with pytest.raises(InputError, match=f"{next(iter(setting))}: expected"):
         Config(**setting)
@@ -103,10 +104,6 @@ def test_a_wrong_setting_is_named(setting):
 def test_each_real_sensors_file_is_completed(shared_data, tmp_path):
     for path in (shared_data / "sensors").iterdir():
         output = tmp_path / path.name
-        if path.suffix == ".cdr":  # a bare message, which users have in bags
-            with new_bag(tmp_path / "bag") as write:
-                write("/points", SimpleNamespace(recorded=0), cloud_from(path.read_bytes()))
-            path = tmp_path / "bag"
         assert run("complete", path, "-o", output, "--preset", "fast") == 0
         entry = next(iter(open_recording(path)))
         cloud, scan = read_ply(output / f"{entry.name}.ply"), entry.read()

@@ -59,7 +59,9 @@ LAYOUTS = [
     "x:f8:1 y:f8:1 z:f8:1 intensity:u2:1",
     "intensity:u1:1 z y x ring:u2:1 timestamp:f8:1",
     "x y z rgb normal_x normal_y normal_z Intensity curvature",
+    "X Y Z normal_x nx intensity",
 ]
+PADDED = ["x y z _:u1:4 intensity ring:u2:1 _:u1:10", "x y z _:u1:4 intensity _:u1:12"]
 
 
 def assert_read_whole(path, content):
@@ -71,7 +73,7 @@ def assert_read_whole(path, content):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"], ids=["LF", "CRLF"])
 @pytest.mark.parametrize("text", [True, False], ids=["text", "binary"])
-@pytest.mark.parametrize("layout", [*LAYOUTS, "x y z _:u1:4 intensity ring:u2:1 _:u1:10"])
+@pytest.mark.parametrize("layout", [*LAYOUTS, *PADDED])
 def test_a_pcd_of_any_layout_gives_the_same_scan(tmp_path, layout, text, end):
     assert_read_whole(tmp_path / "a.pcd", pcd(fields_of(layout), text, end))
 
@@ -103,6 +105,14 @@ def test_a_file_past_the_limits_is_refused_unread(tmp_path, name, start, size):
         file.truncate(size)
     with pytest.raises(InputError, match="over the limit"):
         read_scan(tmp_path / name)
+
+
+@pytest.mark.parametrize("write", [pcd, ply])
+@pytest.mark.parametrize(("layout", "cause"), [("x:f8:1 y z", "one type"), ("y z", "field x")])
+def test_unusable_fields_are_named(tmp_path, write, layout, cause):
+    (path := tmp_path / f"a.{write.__name__}").write_bytes(write(fields_of(layout), False, "\n"))
+    with pytest.raises(InputError, match=cause):
+        read_scan(path)
 
 
 def test_five_floats_with_no_ring_are_refused_even_if_none_is_negative(tmp_path):

@@ -137,6 +137,7 @@ def test_a_named_topic_in_a_namespace_survives_a_broken_message(robot, scans):
         ("max_range:=201", "max_range: expected 0.0 to 200.0, got 201"),
         ("max_rnage:=20", "max_rnage: no such parameter; did you mean max_range?"),
         ("device:=cuda:63", "device: cuda:63 was asked for"),
+        ("use_sim_time:=1", "use_sim_time"),
         ("topic:=a b", "topic: "),
         ("topic:=pcc/dense", "own output"),
     ],

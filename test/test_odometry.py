@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from ros_pcc import Config, InputError, Pipeline, Scan
 from ros_pcc.io.cloud_files import read_scan
@@ -89,7 +90,10 @@ def test_thinning_keeps_every_beam_of_a_cloud_that_interleaves_them(beams):
     assert counts.min() > 0.8 * counts.mean()
 
 
-def test_another_street_starts_a_new_track_but_a_blocked_view_does_not(scans, elsewhere):
+@pytest.mark.parametrize("pitch", [0, 15, 180])
+def test_another_street_starts_a_new_track_but_a_blocked_view_does_not(scans, elsewhere, pitch):
+    mount = Rotation.from_euler("y", pitch, degrees=True)
+    *scans, elsewhere = (Scan.from_points(mount.apply(s.points)) for s in (*scans, elsewhere))
     points = scans[3].points
     odometry, blocked = Odometry(), Scan.from_points(points[points[:, 0] > abs(points[:, 1])])
     found = [odometry.register(scan) for scan in (*scans[:3], blocked, scans[4], elsewhere)]

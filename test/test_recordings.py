@@ -151,3 +151,18 @@ def test_a_drive_saved_on_windows_opens_as_it_was(street, tmp_path):
         path.write_text(path.read_text() + "\n", "utf-8-sig", newline="\r\n")
     (copy / "velodyne/000001.bin").rename(copy / "velodyne/000001.BIN")
     np.testing.assert_array_equal(Drive.open(copy).poses, Drive.open(street).poses)
+
+
+@pytest.mark.parametrize(
+    "name", ["n015-2018-07-24+0800__LIDAR_TOP__{}{}00000.pcd", "{}.{}", "{}{}00"]
+)
+def test_times_in_names_are_the_stamps_and_a_replay_skips_long_pauses(tmp_path, name):
+    times = [(1532402927, 1), (1532402927, 6), (1532409999, 0)]
+    (tmp_path / "sweeps/LIDAR_TOP").mkdir(parents=True)
+    for time in times:
+        ROWS.tofile(tmp_path / "sweeps/LIDAR_TOP" / f"{name.format(*time)}.bin")
+    with pytest.raises(InputError, match=r"such as .*sweeps/LIDAR_TOP"):
+        open_recording(tmp_path)
+    entries = list(open_recording(tmp_path / "sweeps/LIDAR_TOP"))
+    assert [divmod(entry.stamp // 10**8, 10) for entry in entries] == times
+    assert np.diff([entry.recorded for entry in entries]).tolist() == [5 * 10**8, 10**8]

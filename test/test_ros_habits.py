@@ -75,6 +75,7 @@ def test_qos_is_overridden_and_topics_are_remapped(robot, scans, tmp_path):
     [
         ({"/pcc/dense": {"publisher": {"reliability": "mostly"}}}, "mostly"),
         ({"/pcc/dense": {"publisher": {"reliabilty": "reliable"}}}, "reliabilty: no such"),
+        ({"/late": {"subscription": {"reliability": "besteffort"}}}, "reliable or best_effort"),
     ],
 )
 def test_a_wrong_override_stops_the_node_with_one_line(robot, tmp_path, override, line):
@@ -113,3 +114,11 @@ def test_diagnostics_count_the_scans_and_silence_earns_a_hint(robot, scans):
     assert float(robot.report["latency (s)"]) > 0
     assert float(robot.report["dense rate (Hz)"]) > 0
     assert f"ready: preset balanced on {robot.report['device']}" in robot.log.read_text()
+
+
+def test_a_malformed_parameter_file_is_named(robot, tmp_path):
+    (tmp_path / "bad.yaml").write_text("preset: fast")
+    robot.start(more=["--params-file", tmp_path / "bad.yaml"])
+    assert robot.process.wait(PATIENCE) == 1
+    assert "bad.yaml" in robot.log.read_text().splitlines()[-1]
+    assert "Traceback" not in robot.log.read_text()

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
 from ros_pcc.cli.options import add_config, add_input, add_output, config_from
+from ros_pcc.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,12 +22,14 @@ def run(arguments: Namespace) -> None:
     from ros_pcc.io.bag_writer import new_bag, write_outputs
     from ros_pcc.io.cloud_files import ply_targets, write_ply
     from ros_pcc.io.good_scans import GoodScans
-    from ros_pcc.io.sources import ScanFiles, open_recording
+    from ros_pcc.io.sources import open_recording
 
     config, output = config_from(arguments), arguments.output
     recording = open_recording(arguments.input, arguments.topic)
-    if arguments.format == "ply" and isinstance(recording, ScanFiles):
+    if arguments.format == "ply":
         ply_targets(recording.paths, output)
+        if arguments.input.is_dir() and recording.paths[0].parent.resolve() == output.resolve():
+            raise InputError(f"{output}: results among the scans would pass for scans")
     scans = GoodScans(recording)
     with new_bag(output) if arguments.format == "bag" else nullcontext() as bag:
         from ros_pcc.pipeline import Pipeline

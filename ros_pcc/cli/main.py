@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from ros_pcc import __version__
-from ros_pcc.errors import InputError
+from ros_pcc.errors import InputError, cause_of
 from ros_pcc.signals import on_stop
 
 VERBS = [
@@ -40,8 +40,8 @@ def main(arguments: list[str] | None = None) -> int:
         if parsed.verb in NEED_ROS and not find_spec("rclpy"):
             raise InputError(f"{parsed.verb} needs ROS 2: source its setup.bash, and try again")
         parsed.run(parsed)
-    except (InputError, OSError) as error:
-        print(f"ros-pcc: {error}", file=sys.stderr)
+    except (InputError, OSError, MemoryError) as error:
+        print(f"ros-pcc: {cause_of(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

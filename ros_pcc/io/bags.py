@@ -40,10 +40,11 @@ class Bag:
         if len(matches) != 1:
             cause = f"no clouds on {topic}" if topic else "several PointCloud2 topics"
             raise InputError(f"{path}: {cause}; choose a topic from {', '.join(offered)}")
-        self.topic, self.count = matches[0], counts[matches[0], CLOUD]
+        self.topic = matches[0]
+        self.paths = [path / f"{index:06}" for index in range(counts[self.topic, CLOUD])]
 
     def __len__(self) -> int:
-        return self.count
+        return len(self.paths)
 
     def __iter__(self) -> Iterator[Entry]:
         index = -1

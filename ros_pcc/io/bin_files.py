@@ -8,7 +8,7 @@ from ros_pcc.errors import InputError
 from ros_pcc.scan import MAX_POINTS, check_size
 
 WIDTHS = (3, 5, 6)  # that other tools write
-SAMPLE = 60 * 200  # values
+SAMPLE = 12_000  # values
 
 
 def unlikeness(values: np.ndarray, width: int) -> float:
@@ -18,7 +18,8 @@ def unlikeness(values: np.ndarray, width: int) -> float:
 
 def evident_width(values: np.ndarray) -> int | None:
     """Return the floats in a point, if the values show it clearly."""
-    some = np.nan_to_num(values[:SAMPLE].astype(float)).clip(-1e3, 1e3)
+    first = np.argmax(values != 0) if len(values) else 0
+    some = np.nan_to_num(values[first : first + SAMPLE].astype(float)).clip(-1e3, 1e3)
     fitting = [width for width in (4, *WIDTHS) if len(values) % width == 0]
     if len(some) < 200 or len(fitting) < 2:
         return None

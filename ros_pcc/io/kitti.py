@@ -16,13 +16,13 @@ SCAN_FOLDERS = ("velodyne", "velodyne_points/data", "data")  # odometry, raw, ra
 DRIVE_PARTS = ("velodyne", "labels", "poses.txt", "calib.txt")
 TIMES_FILES = ("times.txt", "timestamps.txt")  # odometry, raw
 STATIC, MOVING = 99, 259  # SemanticKITTI's labels for other objects
-NUMBER = r"\d+(\.\d+)?"  # as a scan's name: its index or its time
+EPOCH = r"(?<![\d.])(1\d{9})(?:\.(\d{1,9})|((?:\d{3}){0,3}))(?!\d)"  # in s, ms, µs or ns
 PERIOD = 100_000_000  # nanoseconds between scans that come with no times
 
 
 def in_natural_order(paths: list[Path]) -> list[Path]:
     """Sort so that 2.bin comes before 10.bin, and 1.05.bin before 1.1.bin."""
-    if all(re.fullmatch(NUMBER, path.stem) for path in paths):
+    if all(re.fullmatch(r"\d+(\.\d+)?", path.stem) for path in paths):
         return sorted(paths, key=lambda path: Decimal(path.stem))
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(24), path.name))
 
@@ -41,11 +41,14 @@ def parse_stamp(line: str) -> int:
 
 
 def read_stamps(scans: list[Path]) -> list[int]:
-    """Return nanoseconds for each scan: from KITTI's times file, or else at 10 Hz."""
+    """Return nanoseconds for each scan: from a times file, from the names, or else at 10 Hz."""
     folder = scans[0].parent.resolve()
     beside = folder.parent if folder.name in SCAN_FOLDERS else folder
     path = next((beside / name for name in TIMES_FILES if (beside / name).is_file()), None)
     if path is None:
+        named = [match for scan in scans if (match := re.search(EPOCH, scan.stem))]
+        if len({match[0] for match in named}) == len(scans):
+            return [int(match[1] + (match[2] or match[3]).ljust(9, "0")) for match in named]
         return [index * PERIOD for index in range(len(scans))]
     with blamed_on(path, ValueError, OverflowError):
         stamps = list(map(parse_stamp, read_lines(path)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from ros_pcc.scan import Scan
@@ -23,6 +24,7 @@ class Entry:
 
 class Recording(Protocol):
     topic: str
+    paths: list[Path]  # of each scan; in a bag, as if it were a folder
 
     def __len__(self) -> int: ...
 

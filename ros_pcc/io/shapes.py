@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial import Delaunay, KDTree, QhullError
 
 from ros_pcc.errors import InputError, blamed_on
-from ros_pcc.io.cloud_files import SUFFIXES, open3d_warnings, read_scan
+from ros_pcc.io.cloud_files import SUFFIXES, read_scan
+from ros_pcc.io.pcd_and_ply import open3d_warnings
 
 MESH_SUFFIXES = (".ply", ".obj", ".off", ".stl")
 MESHED_POINTS = 8192  # of a cloud, at most

@@ -10,8 +10,11 @@ from pathlib import Path
 from ros_pcc.errors import InputError
 from ros_pcc.io.bags import Bag, is_bag
 from ros_pcc.io.cloud_files import SUFFIXES, is_kitti_text, read_scan
-from ros_pcc.io.kitti import NUMBER, SCAN_FOLDERS, in_natural_order, read_stamps
+from ros_pcc.io.kitti import PERIOD, SCAN_FOLDERS, in_natural_order, read_stamps
 from ros_pcc.io.recording import DEFAULT_FRAME, DEFAULT_TOPIC, Entry, Recording
+
+LONGEST_PAUSE = 10**10  # nanoseconds; a replay skips longer ones, as between nuScenes' scenes
+DEEPER = ("*/velodyne*", "*/*/velodyne*", "sweeps/LIDAR_TOP", "samples/LIDAR_TOP")
 
 
 class ScanFiles:
@@ -25,8 +28,11 @@ class ScanFiles:
         return len(self.paths)
 
     def __iter__(self) -> Iterator[Entry]:
+        recorded = before = self.stamps[0]
         for path, stamp in zip(self.paths, self.stamps, strict=True):
-            yield Entry(path.stem, stamp, stamp, DEFAULT_FRAME, partial(read_scan, path))
+            recorded += stamp - before if 0 <= stamp - before <= LONGEST_PAUSE else PERIOD
+            before = stamp
+            yield Entry(path.stem, stamp, recorded, DEFAULT_FRAME, partial(read_scan, path))
 
 
 def is_scan(path: Path) -> bool:
@@ -36,8 +42,9 @@ def is_scan(path: Path) -> bool:
 def scans_in(folder: Path) -> list[Path]:
     """Among numbered scans, a file such as map.pcd is a stray."""
     files = list(filter(is_scan, folder.glob("[!.]*")))
-    numbered = [file for file in files if re.fullmatch(NUMBER, file.stem)]
-    if len(numbered) < max(len(files) / 2, 2):
+    numbered = [file for file in files if re.search(r"\d", file.stem)]
+    patterns = Counter(re.sub(r"\d+", "0", file.name.lower()) for file in numbered)
+    if max(patterns.values(), default=0) < max(len(files) / 2, 2):
         return in_natural_order(files)
     for stray in sorted({*files} - {*numbered}):
         print(f"ros-pcc: {stray}: left out, as the scans beside it are numbered", file=sys.stderr)
@@ -62,6 +69,8 @@ def open_recording(path: Path, topic: str = "") -> Recording:
         raise InputError(
             f"{path}: {len(bag_files)} bag files and no metadata.yaml; name one of them"
         )
+    for deeper in (found for pattern in DEEPER for found in sorted(path.glob(pattern))):
+        raise InputError(f"{path}: holds no scans itself; name one drive, such as {deeper}")
     raise InputError(
         f"{path}: not a bag, a KITTI sequence, or scans in {', '.join(SUFFIXES)} files"
     )

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import rclpy
 from rclpy.signals import SignalHandlerOptions
 
+from ros_pcc.errors import InputError, cause_of
 from ros_pcc.signals import on_stop
 
 PROFILE = Path(__file__).with_name("fastdds_large.xml")
@@ -25,13 +27,23 @@ def reuse_large_buffers() -> None:
 
 
 @contextmanager
+def refusals_of_ros() -> Iterator[None]:
+    """Give what rcl says of arguments and parameter files, less its own source lines."""
+    try:
+        yield
+    except Exception as error:
+        raise InputError(re.sub(r", at \S+:\d+", "", cause_of(error))) from error
+
+
+@contextmanager
 def ros_context(arguments: list[str]) -> Iterator[None]:
     """Run with ROS. Ctrl-C and SIGTERM raise KeyboardInterrupt. A user's own DDS profile stands."""
     if not any(map(os.environ.get, PROFILE_VARIABLES)):
         older = os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
         os.environ[PROFILE_VARIABLES[0 if older else 1]] = str(PROFILE)
     on_stop()
-    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    with refusals_of_ros():
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield
     finally:

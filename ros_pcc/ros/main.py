@@ -18,14 +18,15 @@ def run() -> int:
     from ros_pcc.ros.node import NAME, CompletionNode
 
     reuse_large_buffers()
-    with ros_context(sys.argv), ExitStack() as cleanup:
-        try:
-            rclpy.spin(CompletionNode(cleanup))
-        except InputError as error:
-            get_logger(NAME).fatal(str(error))
-            return 1
-        finally:
-            on_stop(signal.SIG_IGN)  # `ros2 launch` may send a second one
+    try:
+        with ros_context(sys.argv), ExitStack() as cleanup:
+            try:
+                rclpy.spin(CompletionNode(cleanup))
+            finally:
+                on_stop(signal.SIG_IGN)  # `ros2 launch` may send a second one
+    except InputError as error:
+        get_logger(NAME).fatal(str(error))
+        return 1
     return 0
 
 

@@ -15,6 +15,7 @@ from ros_pcc.errors import cause_of
 from ros_pcc.io.pointcloud2 import decode, stamp_of
 from ros_pcc.odometry import Registration
 from ros_pcc.ros.cloud_input import CloudInput
+from ros_pcc.ros.context import refusals_of_ros
 from ros_pcc.ros.dense_output import DenseOutput
 from ros_pcc.ros.health import Health
 from ros_pcc.ros.messages import odometry_message, transform_message
@@ -22,18 +23,19 @@ from ros_pcc.ros.object_process import ObjectProcess
 from ros_pcc.ros.object_service import ObjectService
 from ros_pcc.ros.odometry_process import OdometryProcess
 from ros_pcc.ros.parameters import Wiring, declare, follow_changes, refuse_unknown
-from ros_pcc.ros.qos import QUEUE, publisher
+from ros_pcc.ros.qos import QUEUE, check_input_overrides, publisher
 
 NAME = "completion_node"
 
 
 class CompletionNode(Node):
     def __init__(self, cleanup: ExitStack) -> None:
-        super().__init__(NAME)
+        with refusals_of_ros():
+            super().__init__(NAME)
         cleanup.callback(self.destroy_node)
         joined = time.monotonic()
         config, wiring = declare(self, Config), declare(self, Wiring)
-        self.odom_frame = f"{self.get_namespace()}/{wiring.odom_frame}".lstrip("/")
+        self.odom_frame = f"{self.get_namespace()}/{wiring.odom_frame.strip('/')}".lstrip("/")
         object_process, self.tracker = ObjectProcess(config), OdometryProcess()
         cleanup.callback(object_process.stop)
         cleanup.callback(self.tracker.child.stop)
@@ -53,6 +55,7 @@ class CompletionNode(Node):
         own = [p.topic_name for p in (self.dense.clouds, self.echo, self.objects.clouds)]
         self.input = CloudInput(self, wiring.topic, own, self.on_cloud, self.health, joined)
         refuse_unknown(self)
+        check_input_overrides(self)
         follow_changes(self, config, wiring, self.on_change)
         self.get_logger().info(f"ready: preset {config.preset} on {self.health.device}")
 
