@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 import torch
@@ -12,6 +13,7 @@ from ros_pcc.scene.weights import SCENE_WEIGHTS
 from ros_pcc.training.examples import Examples, Source
 from ros_pcc.training.loss import diffusion_loss
 from ros_pcc.training.muon import orthogonalise
+from ros_pcc.training.reuse import batch_for, reused
 from ros_pcc.training.scene import course_from
 from ros_pcc.training.team import Team
 from ros_pcc.training.trainer import Recipe, Trainer
@@ -29,9 +31,20 @@ def test_eq_6_is_the_mean_squared_error_on_x_0():
 
 
 def test_muon_evens_out_the_singular_values():
-    matrix = torch.randn(8, 30, generator=torch.Generator().manual_seed(0))
-    values = torch.linalg.svdvals(orthogonalise(matrix * torch.logspace(0, 1.5, 8)[:, None]))
+    matrices = torch.randn(2, 8, 30, generator=torch.Generator().manual_seed(0))
+    scales = torch.logspace(0, 3, 16).view(2, 8, 1)
+    values = torch.linalg.svdvals(orthogonalise(matrices * scales))
     assert 0.6 < values.min() < values.max() < 1.3
+
+
+@pytest.mark.parametrize("uses", [1, 4])
+@pytest.mark.parametrize("resumed_at", [0, 101])
+def test_a_batch_is_loaded_once_and_used_so_often(uses, resumed_at):
+    numbers, loaded = [batch_for(step, uses) for step in range(resumed_at, 400)], []
+    assert list(reused(numbers, lambda wanted: loaded.extend(wanted) or wanted)) == numbers
+    assert sorted(loaded) == sorted(set(numbers))
+    assert numbers.count(300 // uses) == uses
+    assert all(first != second for first, second in pairwise(numbers[20:]))
 
 
 def test_the_truth_lies_where_the_scan_does(examples):
@@ -80,7 +93,7 @@ def test_a_narrower_network_inherits_the_first_channels(network):
 
 def test_the_command_resumes_and_writes_weights_that_run(street, scans, tmp_path, capsys):
     for steps in (2, 3):
-        arguments = f"--steps {steps} --batch-size 1".split()
+        arguments = f"--steps {steps} --batch-size 1 --reuse 2".split()
         assert main(["train", "scene", str(street), "-o", str(tmp_path), *arguments]) == 0
         assert f"step {steps}/{steps}" in capsys.readouterr().out
     assert SCENE_WEIGHTS.load(tmp_path / "checkpoint.safetensors")[1]["step"] == 3

@@ -25,6 +25,8 @@ def add_recipe(parser: ArgumentParser, batch_size: int) -> None:
     add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     workers = "processes that prepare examples; by default none on a CPU, and up to 12 for a GPU"
     add("--workers", type=at_least(0), help=workers)
+    reuse = "steps that learn from each batch; raise it if a GPU waits for its examples"
+    add("--reuse", type=at_least(1), default=1, metavar="N", help=reuse)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -64,7 +66,8 @@ def run(arguments: Namespace) -> None:
 
     given, start = arguments, vars(arguments).get("start")
     steps, rate = STEPS_AND_RATE["fine-tune" if start else given.model]
-    recipe = Recipe(given.steps or steps, given.batch_size, given.learning_rate or rate, given.seed)
+    steps, rate = given.steps or steps, given.learning_rate or rate
+    recipe = Recipe(steps, given.batch_size, rate, given.seed, given.reuse)
     with join_team(given.device) as team:
         workers = team.usual_workers() if given.workers is None else given.workers
         if given.model == "scene":

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -16,6 +16,7 @@ from tqdm import tqdm
 from ros_pcc.device import mixed_precision
 from ros_pcc.errors import InputError
 from ros_pcc.training.muon import Muon
+from ros_pcc.training.reuse import batch_for, reused
 from ros_pcc.training.team import Team
 from ros_pcc.weights_file import Network, WeightsFormat
 
@@ -31,6 +32,7 @@ class Recipe:
     batch_size: int
     learning_rate: float
     seed: int
+    reuse: int = 1  # steps that learn from each batch
 
     def rate_at(self, step: int) -> float:
         """Warm up, hold for the first half, then fall linearly to 0."""
@@ -98,16 +100,25 @@ class Trainer(Generic[Network]):
         for name, optimiser in self.optimisers.items():
             optimiser.load_state_dict(saved[name])
 
-    def batches_left(self) -> range:
-        """Return the numbers of this process's batches: each in the team has its own."""
-        size = self.team.size
-        return range(self.step * size + self.team.rank, self.recipe.steps * size, size)
+    def own(self, number: int) -> int:
+        """Number this process's batches and seeds apart from the others' in the team."""
+        return number * self.team.size + self.team.rank
+
+    def batches_left(self, examples: Dataset[Any], workers: int) -> Iterator[Any]:
+        def load(numbers: list[int]) -> Iterator[Any]:
+            on_gpu = self.device.type == "cuda"
+            for batch in DataLoader(
+                examples, None, sampler=numbers, num_workers=workers, pin_memory=on_gpu
+            ):
+                yield type(batch)(*(part.to(self.device, non_blocking=True) for part in batch))
+
+        steps = range(self.step, self.recipe.steps)
+        return reused([self.own(batch_for(step, self.recipe.reuse)) for step in steps], load)
 
     def learn(self, batch: Any) -> dict[str, float]:
         """Take one step, and return its losses."""
-        seed = self.recipe.seed + self.batches_left().start
+        seed = self.recipe.seed + self.own(self.step)
         generator = torch.Generator(self.device).manual_seed(seed)
-        batch = type(batch)(*(part.to(self.device, non_blocking=True) for part in batch))
         with mixed_precision(self.device):
             losses = self.lesson(batch, generator)
         self.network.zero_grad()
@@ -137,9 +148,8 @@ class Trainer(Generic[Network]):
 
     def run(self, examples: Dataset[Any], workers: int) -> None:
         """Learn up to the recipe's last step, with reports and checkpoints."""
-        steps, sampler, silent = self.recipe.steps, self.batches_left(), self.team.rank > 0
-        on_gpu = self.device.type == "cuda"
-        loader = DataLoader(examples, None, sampler=sampler, num_workers=workers, pin_memory=on_gpu)
+        steps, silent = self.recipe.steps, self.team.rank > 0
+        loader = self.batches_left(examples, workers)
         recent: dict[str, list[float]] = defaultdict(list)
         saved_at = learnt_at = time.monotonic()
         for batch in tqdm(loader, "train", steps, initial=self.step, disable=silent or None):
