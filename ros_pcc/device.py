@@ -10,6 +10,8 @@ from torch import Tensor
 
 from ros_pcc.errors import InputError
 
+FIXED_SHAPES = {"cuda"}  # devices on which doing needless work is faster than finding out what is
+
 
 def choose_device(name: str) -> torch.device:
     """Resolve "auto" (CUDA if there is one), "cpu", "cuda" or "cuda:N"."""
@@ -42,9 +44,9 @@ def to_device(array: np.ndarray, device: torch.device) -> Tensor:
 
 
 def to_host(tensor: Tensor) -> np.ndarray:
-    """From a GPU, the array is in pinned memory, which is scarce: do not keep it."""
+    """Copy through pinned memory, and out of it again: it is too scarce for callers to keep."""
     if tensor.is_cuda:
-        tensor = torch.empty_like(tensor, device="cpu", pin_memory=True).copy_(tensor)
+        tensor = torch.empty_like(tensor, device="cpu", pin_memory=True).copy_(tensor).clone()
     return tensor.numpy()
 
 

@@ -1,8 +1,9 @@
 """CUDA graphs: hundreds of small kernels for the price of one launch."""
 
 import gc
+import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, wraps
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -12,49 +13,97 @@ from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 Output = TypeVar("Output")
 Calls = dict[int, Callable[[], Any]]  # for each size, the largest first
 
+POINT_SIZES = (2**15, 2**17, 2**18, 2**19, 2**20)
+
+_lock = threading.Lock()  # threads share the buffers
+_thread = threading.local()
+
 
 class Replayed(Generic[Output]):
     """Calls a function of tensors: as it is on a CPU, and as a recorded graph on CUDA.
 
-    A graph has fixed shapes, so every input is padded with zeros along its first axis, to one of
-    `sizes`, and every output is cut to the first input's rows. The function must give those rows
-    the same values either way, draw nothing at random, and never wait for the device.
+    A graph has fixed shapes. So all arguments but the first `whole` ones are padded with zeros
+    along their first axis, to one of `sizes`. If the function works `per_row`, every output is cut
+    back to the rows of the first of them. The padding must change no result, and the function must
+    draw nothing at random, and never wait for the device.
     """
 
-    def __init__(self, function: Callable[..., Output], sizes: Sequence[int]) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Output],
+        sizes: Sequence[int],
+        whole: int = 0,
+        per_row: bool = True,
+    ) -> None:
         self.function, self.sizes = function, sorted(sizes, reverse=True)
-        self.recordings: dict[Any, tuple[list[Any], Calls]] = {}
+        self.whole, self.per_row = whole, per_row
+        self.recordings: dict[Any, tuple[list[Tensor], Calls]] = {}
 
     def __call__(self, *arguments: Any) -> Output:
-        first = tree_flatten(arguments)[0][0]
-        if not first.is_cuda or len(first) > self.sizes[0]:
+        first = arguments[self.whole]
+        while not isinstance(first, Tensor):
+            first = first[0]
+        if not first.is_cuda or len(first) > self.sizes[0] or getattr(_thread, "records", False):
             return self.function(*arguments)
-        with torch.cuda.device(first.device):
+        with _lock, torch.cuda.device(first.device):
             return self.padded(record, *arguments)
 
     def padded(self, recorder: Callable[[Calls], Calls], *arguments: Any) -> Output:
         """The first call with these kinds of arguments records all sizes, on the same buffers."""
-        given, structure = tree_flatten(arguments)  # tensors, and None
-        kinds = tuple(None if part is None else part.shape[1:] for part in given)
+        fixed, rows = (tree_flatten(a)[0] for a in self._parted(arguments))
+        kinds = (
+            *((part.shape, part.device) if isinstance(part, Tensor) else part for part in fixed),
+            *(None if part is None else (part.shape[1:], part.device) for part in rows),
+        )
         if kinds not in self.recordings:
-            buffers = tree_map_only(
-                Tensor, lambda t: t.new_zeros(self.sizes[0], *t.shape[1:]), given
-            )
-            inputs = tree_unflatten(buffers, structure)
-            calls: Calls = {n: partial(self.function, *first_rows(inputs, n)) for n in self.sizes}
-            self.recordings[kinds] = buffers, recorder(calls)
+            self.recordings[kinds] = self._recorded(recorder, arguments)
         buffers, replays = self.recordings[kinds]
-        rows = len(given[0])
-        size = min(size for size in self.sizes if size >= rows)
-        for buffer, part in zip(buffers, given, strict=True):
-            if part is not None:
-                buffer[: len(part)].copy_(part)
-                buffer[len(part) : size].zero_()
-        return tree_map_only(Tensor, Tensor.clone, first_rows(replays[size](), rows))
+        fixed, rows, count = tensors_in(fixed), tensors_in(rows), len(rows[0])
+        size = min(size for size in self.sizes if size >= count)
+        pairs = list(zip(buffers[len(fixed) :], (part.shape[0] for part in rows), strict=True))
+        places = buffers[: len(fixed)] + [buffer[:length] for buffer, length in pairs]
+        torch._foreach_copy_(places, fixed + rows)
+        torch._foreach_zero_([buffer[length:size] for buffer, length in pairs])
+        outputs, structure = replays[size]()
+        cut = slice(count) if self.per_row else ...
+        copies = [part[cut].clone() if isinstance(part, Tensor) else part for part in outputs]
+        return tree_unflatten(copies, structure)
+
+    def _parted(self, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
+        return arguments[: self.whole], arguments[self.whole :]
+
+    def _recorded(
+        self, recorder: Callable[[Calls], Calls], arguments: tuple[Any, ...]
+    ) -> tuple[list[Tensor], Calls]:
+        def call(size: int) -> Any:
+            some = tree_map_only(Tensor, lambda buffer: buffer[:size], rows)
+            return tree_flatten(self.function(*fixed, *some))
+
+        fixed, rows = self._parted(arguments)
+        fixed = tree_map_only(Tensor, Tensor.clone, fixed)
+        rows = tree_map_only(Tensor, lambda t: t.new_zeros(self.sizes[0], *t.shape[1:]), rows)
+        _thread.records = True  # a graph takes in those of the functions that it calls
+        try:
+            replays = recorder({size: partial(call, size) for size in self.sizes})
+        finally:
+            _thread.records = False
+        return tensors_in(tree_flatten((fixed, rows))[0]), replays
 
 
-def first_rows(tensors: Any, count: int) -> Any:
-    return tree_map_only(Tensor, lambda tensor: tensor[:count], tensors)
+def replayed(
+    sizes: Sequence[int] = POINT_SIZES, whole: int = 0, per_row: bool = True
+) -> Callable[[Callable[..., Output]], Callable[..., Output]]:
+    """Make a function or a method a `Replayed` one, whose graphs all callers share."""
+
+    def decorate(function: Callable[..., Output]) -> Callable[..., Output]:
+        graphs = Replayed(function, sizes, whole, per_row)
+        return wraps(function)(lambda *arguments: graphs(*arguments))
+
+    return decorate
+
+
+def tensors_in(parts: list[Any]) -> list[Tensor]:
+    return [part for part in parts if isinstance(part, Tensor)]
 
 
 def record(calls: Calls) -> Calls:

@@ -12,13 +12,18 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ros_pcc import Config, ObjectCompleter, Pipeline
 from ros_pcc.config import PRESETS
+from ros_pcc.device import FIXED_SHAPES
 from ros_pcc.evaluation import device_check
 from ros_pcc.io.kitti import Drive
-from ros_pcc.replay import Replayed
+from ros_pcc.replay import Replayed, tensors_in
 from ros_pcc.scene.warm_up import warm_up
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-GRAPHS = ("survey", "scene steps", "encoder", "object steps")
+GRAPHS = (
+    *("Clearance.of", "Clearance.sees_through", "any_sees_through", "best_step", "sight_of"),
+    *("Surveyor.survey", "scene.sampler.Sampler.reverse_process", "Rays.of", "Rays.passed"),
+    *("Sampler.encode", "objects.sampler.Sampler.reverse_process"),
+)
 
 
 def complete_both(pipeline, objects, scans):
@@ -32,27 +37,53 @@ def models():
     return Pipeline(config), ObjectCompleter(config)
 
 
+@pytest.fixture
+def fixed_shapes():
+    FIXED_SHAPES.add("cpu")
+    yield
+    FIXED_SHAPES.remove("cpu")
+
+
 @pytest.fixture(scope="module")
-def calls(models, scans):
-    """Each function that CUDA replays as a graph, and the arguments of its last call."""
-    last, call = {}, Replayed.__call__
+def calls():
+    return {}
+
+
+@pytest.fixture(params=GRAPHS)
+def graph(request, calls, models, scans, fixed_shapes):
+    """What CUDA replays as a graph, and the arguments of its last call."""
 
     def noted(replayed, *arguments):
-        last[replayed.function] = arguments
-        return call(replayed, *arguments)
+        function = replayed.function
+        calls[f"{function.__module__}.{function.__qualname__}"] = replayed, arguments
+        return function(*arguments)
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Replayed, "__call__", noted)
-        complete_both(*models, scans)
-    return dict(zip(GRAPHS, last.items(), strict=True))
+    if not calls:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Replayed, "__call__", noted)
+            complete_both(*models, scans)
+    assert len(calls) == len(GRAPHS)
+    return next(call for name, call in calls.items() if name.endswith(f".{request.param}"))
 
 
-@pytest.mark.parametrize("name", GRAPHS)
-def test_it_traces_with_no_graph_break(calls, name):
-    function, arguments = calls[name]
+def tensors(parts):
+    return tensors_in(tree_leaves(parts))
+
+
+def assert_alike(first, second):
+    """As far as bfloat16 allows, whose rounding depends on the shapes, and may tip a choice."""
+    for one, other in zip(tensors(first), tensors(second), strict=True):
+        close = torch.isclose(one.double(), other.double(), atol=0.05, rtol=0.02)
+        assert one.shape == other.shape
+        assert (~close).sum() <= 1e-4 * close.numel()
+
+
+def test_it_traces_with_no_graph_break(graph):
+    replayed, arguments = graph
     with torch.inference_mode():
-        traced = torch.compile(function, backend="eager", fullgraph=True)
-        torch.testing.assert_close(traced(*arguments), function(*arguments))
+        traced = torch.compile(replayed.function, backend="eager", fullgraph=True)
+        expected = replayed.function(*arguments)
+        torch.testing.assert_close(tensors(traced(*arguments)), tensors(expected))
 
 
 class Operations(TorchDispatchMode):
@@ -65,11 +96,10 @@ class Operations(TorchDispatchMode):
         return operation(*args, **kwargs or {})
 
 
-@pytest.mark.parametrize("name", GRAPHS)
-def test_it_neither_waits_for_the_device_nor_copies_to_it_nor_draws_at_random(calls, name):
-    function, arguments = calls[name]
+def test_it_neither_waits_for_the_device_nor_copies_to_it_nor_draws_at_random(graph):
+    replayed, arguments = graph
     with torch.no_grad(), Operations() as operations:
-        function(*tree_map_only(torch.Tensor, torch.clone, arguments))
+        replayed.function(*tree_map_only(torch.Tensor, torch.clone, arguments))
     tags = torch.Tag
     unfit = {tags.data_dependent_output, tags.dynamic_output_shape, tags.nondeterministic_seeded}
     assert len(operations.seen) > 8
@@ -77,19 +107,27 @@ def test_it_neither_waits_for_the_device_nor_copies_to_it_nor_draws_at_random(ca
     assert torch.ops.aten.lift_fresh.default not in operations.seen  # torch.tensor([...])
 
 
-@pytest.mark.parametrize("name", GRAPHS)
-def test_padding_changes_nothing_and_leaves_nothing_behind(calls, name):
-    function, arguments = calls[name]
-    rows = len(tree_leaves(arguments)[0])
-    replayed = Replayed(function, [1] if name == "encoder" else [rows + 1, 2 * rows + 1])
+def test_padding_changes_nothing_and_leaves_nothing_behind(graph):
+    real, arguments = graph
+    rows = len(tensors(arguments[real.whole :])[0])
+    sizes = [1] if real.sizes == [1] else [rows + 1, 2 * rows + 1]
+    replayed = Replayed(real.function, sizes, real.whole, real.per_row)
     with torch.inference_mode():
         junk = tree_map_only(torch.Tensor, lambda part: part.flip(0), arguments)
-        earlier = replayed.padded(dict, *junk)
-        kept = [part.clone() for part in tree_leaves(earlier)]
-        padded = replayed.padded(dict, *arguments)
-        torch.testing.assert_close(padded, function(*arguments), atol=0.05, rtol=0.02)  # bfloat16
-    torch.testing.assert_close(tree_leaves(earlier), kept, equal_nan=True)
+        earlier = tensors(replayed.padded(dict, *junk))
+        kept = [part.clone() for part in earlier]
+        padded, expected = replayed.padded(dict, *arguments), real.function(*arguments)
+    assert_alike(padded, expected)
+    torch.testing.assert_close(earlier, kept, equal_nan=True)
     assert len(replayed.recordings) == 1
+
+
+def test_fixed_shapes_give_the_same_cloud(models, scans, request):
+    models[0].reset()
+    expected = complete_both(*models, scans)
+    models[0].reset()
+    request.getfixturevalue("fixed_shapes")
+    np.testing.assert_equal(complete_both(*models, scans), expected)
 
 
 def test_no_tensor_strays_to_the_default_device(models, scans):
@@ -133,7 +171,8 @@ def test_other_noise_counts_as_agreement_and_a_shift_does_not(scans):
 def test_a_cuda_graph_gives_what_the_function_does(scans, monkeypatch):
     def checked(replayed, *arguments):
         output = call(replayed, *arguments)
-        torch.testing.assert_close(output, replayed.function(*arguments), atol=0.1, rtol=0.05)
+        if not torch.cuda.is_current_stream_capturing():
+            assert_alike(output, replayed.function(*arguments))
         return output
 
     config, call = Config(device="cuda"), Replayed.__call__

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from ros_pcc import Config, Pipeline, Scan
 from ros_pcc.scan import motion, transform
 from ros_pcc.scene import memory as memory_module
-from ros_pcc.scene.clearance import Clearance
+from ros_pcc.scene.clearance import SLACK, Clearance
 from ros_pcc.scene.directions import Directions
 from ros_pcc.scene.grid import pack_keys
 from ros_pcc.scene.memory import Measured, Memory
@@ -34,7 +34,7 @@ def look(x, van=None, rays=RAYS):
 
 def absorb(memory, scan, pose):
     measured = Measured.of(scan.T[:3], scan[:, 3])
-    past = memory.absorb(measured, Clearance(measured.directions), pose)
+    past = memory.absorb(measured, Clearance.of(measured.directions), pose)
     return past and torch.vstack([past.points, past.intensity]).T
 
 
@@ -49,12 +49,17 @@ def memory():
 
 @pytest.mark.parametrize("beams", [16, 32, 64, 128])
 def test_the_beam_spacing_is_found(beams):
-    scan = look(0, rays=Lidar(beams, -20, 20, columns=720).rays())
-    assert Clearance(seen(scan)).beam_spacing == pytest.approx(40 / (beams - 1), abs=0.15)
+    lidar = Lidar(beams, -20, 20, columns=720)
+    scan = look(0, rays=lidar.rays()).view(beams, -1, 4)
+    dark = beams // 2  # this beam and the next five get no returns
+    clearance = Clearance.of(seen(torch.cat([scan[:dark], scan[dark + 6 :]]).flatten(0, 1)))
+    between = 0.5 * (scan[1:] + scan[:-1])[:, 540] / 2
+    between[:, 2] += SLACK
+    assert clearance.sees_through(seen(between[[beams // 4, dark + 3]])).tolist() == [True, False]
 
 
 def test_space_between_beams_is_clear_but_the_ground_and_what_is_hidden_are_not():
-    clearance = Clearance(seen(look(0, van=10, rays=Lidar(16, -15, 15).rays())))
+    clearance = Clearance.of(seen(look(0, van=10, rays=Lidar(16, -15, 15).rays())))
     air, behind_van, overhead = [5, 0, 0], [20, 0, -1], [2, 0, 5]
     assert clearance.sees_through(seen([air, behind_van, overhead])).tolist() == [
         True,

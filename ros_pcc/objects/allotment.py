@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 from torch import Tensor
 
 from ros_pcc.objects.encoder import ANCHORS_PER_PATCH, SEEDS, Anchors
+from ros_pcc.objects.neighbours import squared_distances
 
 LONELY = 2.5  # times the usual distance to the anchors of other patches
 
@@ -26,9 +27,10 @@ def choose_anchors(
 
     Strays are a few lone anchors that the encoder puts where the object might go on.
     """
+    between = squared_distances(anchors.places, anchors.places)[0]
+    apart = between.topk(2 * ANCHORS_PER_PATCH, largest=False).values[:, -1].sqrt().cpu().numpy()
     places = anchors.places[0].cpu().numpy()
     tree = KDTree(places)
-    apart = tree.query(places, [2 * ANCHORS_PER_PATCH])[0][:, 0]
     strays = apart > LONELY * np.median(apart[-SEEDS * ANCHORS_PER_PATCH :])
     shares = anchors.shares[0].double().softmax(0).cpu().numpy() * (keep_strays | ~strays)
     owners = allot(shares, np.bincount(tree.query(measured)[1], minlength=len(places)), count)

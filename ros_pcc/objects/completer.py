@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
 from ros_pcc.config import Config
 from ros_pcc.device import choose_device
@@ -70,13 +69,13 @@ class ObjectCompleter:
 
         is_blind = not (box or number or in_metres)
         owners, strays = choose_anchors(anchors, frame.enter(measured), count, is_blind)
-        added = self.sampler.sample(anchors, known, owners, self.config.seed)
+        added, gaps = self.sampler.sample(anchors, known, owners, self.config.seed)
         points = frame.leave(added.cpu().numpy())
 
         body = np.vstack([measured, points[~strays]])
         whole = Box.around(body, box.rotation if box else None, BOX_TRIM)
-        gaps, _ = KDTree(seen).query(points, eps=1)
-        confidence = np.where(strays, 0.05, 0.1 + 0.8 * np.exp(-2 * gaps / whole.size.max()))
+        reach = gaps.cpu().numpy() * frame.radius / whole.size.max()
+        confidence = np.where(strays, 0.05, 0.1 + 0.8 * np.exp(-2 * reach))
         rows = [
             np.column_stack([measured, scan.intensity, np.ones(len(measured))]),
             np.column_stack([points, np.zeros(count), confidence]),

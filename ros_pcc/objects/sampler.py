@@ -35,8 +35,10 @@ class Sampler:
             x_t = reverse_step(x_t, x_0, draw, network.alpha_bar[now], network.alpha_bar[then])
         return x_t
 
-    def sample(self, anchors: Anchors, known: Condition, owners: Tensor, seed: int) -> Tensor:
-        """Return a point (n, 3) for each of the anchors `owners`."""
+    def sample(
+        self, anchors: Anchors, known: Condition, owners: Tensor, seed: int
+    ) -> tuple[Tensor, Tensor]:
+        """Return a point (n, 3) for each of the anchors `owners`, and its gap to what is seen."""
         generator = torch.Generator().manual_seed(seed)  # on the CPU, so that all devices agree
         noise = torch.randn(len(self.times), len(owners), 3, generator=generator, device="cpu")
         count = AT_ONCE[owners.device.type]
@@ -47,5 +49,6 @@ class Sampler:
             )
             for draws, some in batches
         ]
-        spreads = anchors.spreads[0, owners, None].exp()
-        return anchors.places[0, owners] + torch.cat(offsets) * spreads
+        x_0, spreads = torch.cat(offsets), anchors.spreads[0, owners].exp()
+        gaps = (known.measured[0, owners] - x_0[:, None]).norm(dim=2).amin(dim=1)
+        return anchors.places[0, owners] + x_0 * spreads[:, None], gaps * spreads

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ros_pcc.replay import replayed
 from ros_pcc.scan import motion
 from ros_pcc.scene.grid import look_up, moved, pack_keys
 
@@ -36,11 +37,12 @@ def planes_in(points: Tensor) -> Planes:
     within = points - (points / CELL).floor() * CELL
     terms = torch.stack([*points, *within, *(within[:, None] * within).flatten(0, 1)], dim=1)
     means = torch.segment_reduce(terms, "mean", lengths=counts)
-    keys, means = keys[counts >= FEWEST_POINTS], means[counts >= FEWEST_POINTS]
+    full = (counts >= FEWEST_POINTS).nonzero()[:, 0]
+    keys, means = keys[full], means[full]
     spread = means[:, 6:].view(-1, 3, 3) - means[:, 3:6, None] * means[:, None, 3:6]
     variances, axes = torch.linalg.eigh(spread)
     thickness, width, _ = variances.T
-    flat = (width > (CELL / 8) ** 2) & (thickness < width / 10)
+    flat = ((width > (CELL / 8) ** 2) & (thickness < width / 10)).nonzero()[:, 0]
     return Planes(keys[flat], means[flat, :3], axes[flat, :, 0], 1 / (thickness[flat] + NOISE**2))
 
 
@@ -54,15 +56,19 @@ def evenly_spread(points: Tensor, ranges: Tensor) -> Tensor:
 def correction(scan: Tensor, planes: Planes) -> np.ndarray:
     """Return the small (4, 4) motion that lays (3, n) points on the planes."""
     plane, found = look_up(planes.keys, pack_keys((scan / CELL).floor().long()))
-    scan, plane = scan.T[found], plane[found]
     centres, normals, weights = (part.index_select(0, plane) for part in planes[1:])
+    return motion(best_step(scan.T, centres, normals, weights * found).cpu().numpy(), 1.0)
+
+
+@replayed([SCAN_SAMPLE], per_row=False)
+def best_step(scan: Tensor, centres: Tensor, normals: Tensor, weights: Tensor) -> Tensor:
     slopes = torch.cat([normals, torch.linalg.cross(scan, normals)], dim=1).double()  # (n, 6)
     offsets = ((scan - centres) * normals).sum(dim=1).double()
     step, stiffness = slopes.new_zeros(6), torch.diag(slopes.new_full((6,), STIFFNESS))
     for outlier in OUTLIERS:
         weighted = slopes.T * (weights / (1 + ((offsets + slopes @ step) / outlier) ** 2) ** 2)
         step = -torch.linalg.solve_ex(weighted @ slopes + stiffness, weighted @ offsets).result
-    return motion(step.cpu().numpy(), 1.0)
+    return step
 
 
 class Alignment:

@@ -15,12 +15,10 @@ from torch import Tensor
 from ros_pcc.config import Preset
 from ros_pcc.device import mixed_precision
 from ros_pcc.replay import Replayed
-from ros_pcc.scene.condition import Condition
-from ros_pcc.scene.network import Description, SceneNetwork
+from ros_pcc.scene.condition import GRAPH_PATCHES, PATCHES_AT_ONCE, Condition
+from ros_pcc.scene.network import Description, SceneNetwork, Survey
 from ros_pcc.stopwatch import Stopwatch
 
-PATCHES_AT_ONCE = {"cpu": 4, "cuda": 32}  # a CPU is fastest while a batch fits its cache
-GRAPH_SIZES = (4, 16, PATCHES_AT_ONCE["cuda"])
 OUTLINE_SPACING = 8  # blocks
 
 
@@ -36,12 +34,14 @@ class Candidates(NamedTuple):
 
 def find_outline(logits: Tensor, corners: Tensor, chance: float) -> Tensor:
     """Mark blocks in (p, x, y, z). The lattice is fixed to the grid that `corners` are in."""
-    across = torch.arange(logits.shape[1], device=logits.device)
-    x, y = ((corners[:, axis, None] + across) % OUTLINE_SPACING == 0 for axis in (0, 1))
-    columns = (x[:, :, None] & y[:, None]).nonzero(as_tuple=True)
-    best, layer = logits[columns].max(dim=1)
+    size, layers = logits.shape[2:]
+    lattice = torch.arange(0, size, OUTLINE_SPACING, device=logits.device)
+    x, y = (-corners[:, axis, None] % OUTLINE_SPACING + lattice for axis in (0, 1))
+    firsts = (x[:, :, None] * size + y[:, None]).flatten(1) * layers  # (p, columns) flat blocks
+    columns = firsts[:, :, None] + torch.arange(layers, device=logits.device)
+    best, layer = logits.flatten(1).gather(1, columns.flatten(1)).view(columns.shape).max(dim=2)
     outline = torch.zeros_like(logits, dtype=torch.bool)
-    outline[(*columns, layer)] = best.sigmoid() > chance
+    outline.flatten(1).scatter_(1, firsts + layer, best.sigmoid() > chance)
     return outline
 
 
@@ -50,9 +50,14 @@ class Surveyor:
 
     def __init__(self, network: SceneNetwork, preset: Preset, watch: Stopwatch) -> None:
         self.network, self.preset, self.watch = network, preset, watch
-        self.survey = Replayed(
-            mixed_precision(network.alpha_bar.device)(network.survey), GRAPH_SIZES
-        )
+        self.precision = mixed_precision(network.alpha_bar.device)
+        self.surveyed = Replayed(self.survey, GRAPH_PATCHES)
+
+    def survey(self, scan: Tensor, position: Tensor, corners: Tensor) -> tuple[Survey, Tensor]:
+        """Return the network's ratings, and the outline."""
+        with self.precision:
+            survey = self.network.survey(scan, position)
+        return survey, find_outline(survey.logits, corners, self.preset.outline_chance)
 
     def candidates(self, condition: Condition, corners: Tensor, origin: Tensor) -> Candidates:
         """Look at the patches with these (p, 3) corners.
@@ -66,11 +71,10 @@ class Surveyor:
         for batch in corners.split(PATCHES_AT_ONCE[corners.device.type]):
             scan, position = condition.patches(batch)
             self.watch.lap("voxelise")
-            survey = self.survey(scan, position)
-            # In float32: for each new number of rows, a CPU compiles and keeps a bfloat16 kernel.
-            outline = find_outline(survey.logits, batch + origin, preset.outline_chance)
+            survey, outline = self.surveyed(scan, position, batch + origin)
             chosen = ((survey.logits > threshold) | outline).nonzero()  # (n, 4)
             patch, blocks = chosen[:, 0], chosen[:, 1:]
+            # In float32: for each new number of rows, a CPU compiles and keeps a bfloat16 kernel.
             features, prior, stencil = self.network.describe(scan, survey, patch, blocks)
             across = blocks[:, :2]
             central = ((across >= margin) & (across < size - margin)).all(dim=1)

@@ -65,7 +65,7 @@ class SceneCompleter:
             self.mount[:3, 3] = ray_origin(scan.points)
         rows = to_device(scan.axes_from(self.mount[:3, 3]), self.device)
         measured = Measured.of(rows[:3], rows[3])
-        return measured, Clearance(measured.directions)
+        return measured, Clearance.of(measured.directions)
 
     @torch.inference_mode()
     def complete(self, scan: Scan, pose: np.ndarray, min_confidence: float = 0.0) -> np.ndarray:
@@ -96,14 +96,14 @@ class SceneCompleter:
         is_next, self.completed = self.scans == self.completed + 1, self.scans
         points, confidence = self.generator.generate(measured.points, past.points, in_grid, is_next)
         generated = Measured.of(points, torch.zeros_like(confidence))
-        rays = Rays(measured.directions, GUESSED_WIDTH if self.mount[:3, 3].any() else WIDTH)
+        rays = Rays.of(GUESSED_WIDTH if self.mount[:3, 3].any() else WIDTH, measured.directions)
         unseen = ~clearance.sees_through(generated.directions)
         added = [
             self._allowed(past, torch.full_like(past.intensity, REMEMBERED), rays, min_confidence),
             self._allowed(generated, confidence.masked_fill(~unseen, -1), rays, min_confidence),
         ]
-        own = np.stack([*scan.points.T, scan.intensity, np.ones_like(scan.intensity)], axis=1)
-        cloud = np.concatenate([own, *map(to_host, added)])
+        own = [to_device(part, self.device) for part in (scan.points, scan.intensity[:, None])]
+        cloud = to_host(torch.cat([torch.hstack([*own, torch.ones_like(own[1])]), *added]))
         self.watch.lap("points")
         return cloud
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+from ros_pcc.device import FIXED_SHAPES
 
 
 class Directions(NamedTuple):
@@ -23,6 +26,13 @@ class Directions(NamedTuple):
 
     def select(self, index: Tensor) -> Directions:
         return Directions(*(part.index_select(0, index) for part in self))
+
+    def confirm(self, suspected: Tensor, check: Callable[[Directions], Tensor]) -> Tensor:
+        """Return which of the suspected points pass a costly check too."""
+        if suspected.device.type in FIXED_SHAPES:
+            return suspected & check(self)
+        index = suspected.nonzero()[:, 0]
+        return suspected.index_copy_(0, index, check(self.select(index)))
 
     def lowered(self, drop: float) -> Directions:
         """Aim that much below each point, at the same range."""

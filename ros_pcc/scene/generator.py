@@ -84,20 +84,18 @@ class Generator:
         shown = temporal.fade_in(rows, random) if temporal and fade_in else rows >= 0
         shown |= candidates.outline.index_select(0, rows)
         debut, central = shown.nonzero()[:, 0], candidates.central.nonzero()[:, 0]
-        patches = torch.arange(1, len(corners), device=self.device)
-
-        def starts(rows: Tensor) -> list[int]:
-            return torch.searchsorted(candidates.patch.index_select(0, rows), patches).tolist()
-
+        owners = candidates.patch.index_select(0, rows)
+        owned = owners, owners.index_select(0, debut), candidates.patch.index_select(0, central)
+        patches = torch.arange(len(corners) + 1, device=self.device)
+        sizes = torch.stack([torch.searchsorted(part, patches) for part in owned]).diff().tolist()
         # Each tile gets copies: a view would keep all of this turn's points alive.
-        for (x, y, _), own, first, blocks in zip(
+        split = torch.ops.aten.split_with_sizes_copy.default
+        kept = (split(p.index_select(0, central), sizes[2]) for p in (keys, densities, predictions))
+        for (x, y, _), own, first, *frame in zip(
             (corners + first_block).tolist(),
-            points.tensor_split(starts(rows), dim=1),
-            debut.tensor_split(starts(rows.index_select(0, debut))),
-            central.tensor_split(starts(central)),
+            split(points, sizes[0], 1),
+            split(points.index_select(1, debut), sizes[1], 1),
+            *kept,
             strict=True,
         ):
-            frame = Frame(
-                *(part.index_select(0, blocks) for part in (keys, densities, predictions))
-            )
-            tiles[x, y] = Tile(own.clone(), points.index_select(1, first), origin, frame)
+            tiles[x, y] = Tile(own, first, origin, Frame(*frame))

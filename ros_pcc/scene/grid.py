@@ -35,9 +35,9 @@ class Grid:
         return ((patch * self.patch_size + x) * self.patch_size + y) * self.layers + z
 
 
-def moved(pose: np.ndarray, points: Tensor) -> Tensor:
+def moved(pose: np.ndarray | Tensor, points: Tensor) -> Tensor:
     """Apply a 4 x 4 pose to (3, n) points."""
-    matrix = points.new_tensor(pose)
+    matrix = torch.as_tensor(pose, dtype=points.dtype, device=points.device)
     return torch.addmm(matrix[:3, 3:], matrix[:3, :3], points)
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from ros_pcc.replay import replayed
 from ros_pcc.scene.alignment import Alignment
 from ros_pcc.scene.clearance import Clearance
 from ros_pcc.scene.directions import Directions
@@ -123,9 +125,19 @@ class Memory:
 
         A car that follows the sensor hides its own trail, so no later scan could clear it.
         """
-        arrived = torch.zeros_like(points[0], dtype=torch.bool)
-        for age in {min(age, len(self.witnesses)) for age in WITNESS_AGES} - {0}:
-            clearance, then = self.witnesses[-age]
-            there = moved(np.linalg.inv(then) @ pose, points)
-            arrived |= clearance.sees_through(Directions.of(*there))
-        return arrived
+        if not self.witnesses:
+            return torch.zeros_like(points[0], dtype=torch.bool)
+        chosen = [self.witnesses[-min(age, len(self.witnesses))] for age in WITNESS_AGES]
+        clearances, poses = zip(*chosen, strict=True)
+        return any_sees_through(
+            clearances, points.new_tensor(np.linalg.inv(poses) @ pose), points.T
+        )
+
+
+@replayed(whole=2)
+def any_sees_through(clearances: Sequence[Clearance], poses: Tensor, points: Tensor) -> Tensor:
+    """`poses` take the (n, 3) points to each clearance's frame."""
+    seen = torch.zeros_like(points[:, 0], dtype=torch.bool)
+    for clearance, pose in zip(clearances, poses, strict=True):
+        seen |= clearance.sees_through(Directions.of(*moved(pose, points.T)))
+    return seen

@@ -59,9 +59,8 @@ class Mosaic:
             tile.debut if self.renewals[corner][0] == self.turn else tile.points
             for corner, tile in self.tiles.items()
         ]
-        sizes = [part.shape[1] for part in parts]
-        points = torch.empty(4, sum(sizes), device=device)
-        places = points.split(sizes, dim=1)
-        for part, shift, place in zip(parts, to_device(shifts, device), places, strict=True):
-            torch.add(part, shift[:, None], out=place)
-        return points
+        if not parts:
+            return torch.empty(4, 0, device=device)
+        points, sizes = torch.cat(parts, dim=1), np.array([part.shape[1] for part in parts])
+        each, repeats = to_device(shifts, device).T, to_device(sizes, device)
+        return points.add_(each.repeat_interleave(repeats, dim=1, output_size=points.shape[1]))

@@ -1,8 +1,13 @@
 """The scan's rays themselves: nothing may be added on one, in front of its return."""
 
+from __future__ import annotations
+
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
+from ros_pcc.replay import replayed
 from ros_pcc.scene.directions import Directions
 from ros_pcc.scene.range_image import RangeImage, widened, wrapped
 
@@ -17,32 +22,46 @@ def centimetres(ranges: Tensor) -> Tensor:
     return (100 * ranges).clamp_(max=2**15 - 1).int() << 16
 
 
-class Rays:
+def reach_of(points: Directions) -> Tensor:
+    """Return what a ray must exceed to end behind each point."""
+    return centimetres(points.ranges + MARGIN) | 0xFFFF
+
+
+def within_pixel(image: RangeImage, seen: Directions) -> list[Tensor]:
+    return [(STEPS * axis).floor_().int() & STEPS - 1 for axis in image.place(seen)]
+
+
+class Rays(NamedTuple):
     """The longest ray in each pixel, as one int32: its range, then its place in the pixel."""
 
-    def __init__(self, rays: Directions, width: float) -> None:
-        self.image = RangeImage(rays, width, width, border=3)
-        column, row = self._within_pixel(rays)
-        longest = self.image.draw(centimetres(rays.ranges) | column << 8 | row, "amax", 0)
-        wide = widened(longest, larger=True)
-        self.longest, self.longest_around = wrapped(longest).view(-1), torch.zeros_like(longest)
-        self.longest_around[:, 1:-1] = wide[:, :-2].maximum(wide[:, 2:]).maximum(wide[:, 1:-1])
+    image: RangeImage
+    longest: Tensor  # flat, with a column more on each side
+    longest_around: Tensor  # (columns, rows): of the pixel and its eight neighbours
 
-    def _within_pixel(self, seen: Directions) -> list[Tensor]:
-        return [(STEPS * axis).floor_().int() & STEPS - 1 for axis in self.image.place(seen)]
+    @staticmethod
+    @replayed(whole=1, per_row=False)
+    def of(width: float, rays: Directions) -> Rays:
+        image = RangeImage.over(rays, width, width, border=3)
+        column, row = within_pixel(image, rays)
+        longest = image.draw(rays, centimetres(rays.ranges) | column << 8 | row, "amax", 0)
+        wide, around = widened(longest, larger=True), torch.zeros_like(longest)
+        around[:, 1:-1] = wide[:, :-2].maximum(wide[:, 2:]).maximum(wide[:, 1:-1])
+        return Rays(image, wrapped(longest).view(-1), around)
 
+    @replayed(whole=1)
     def passed(self, points: Directions) -> Tensor:
         """Say which points a ray passed on its way to a return."""
-        reach = centimetres(points.ranges + MARGIN) | 0xFFFF
-        passed = self.image.read(self.longest_around, points) > reach
-        index = passed.nonzero()[:, 0]
-        suspects = points.select(index)
-        near = torch.arange(9, dtype=torch.int32, device=index.device)[:, None]
+        suspected = self.image.read(self.longest_around, points) > reach_of(points)
+        return points.confirm(suspected, self._hit)
+
+    def _hit(self, points: Directions) -> Tensor:
+        near = torch.arange(9, dtype=torch.int32, device=self.longest.device)[:, None]
         right, up = near // 3 - 1, near % 3 - 1  # (9, 1)
-        pixels = self.image.pixel(suspects) + ((right + 1) * self.image.rows + up)
-        rays = self.longest.index_select(0, pixels.view(-1)).view(pixels.shape)  # (9, suspects)
-        column, row = self._within_pixel(suspects)
-        across = ((rays >> 8 & 255) + STEPS * right - column).float() * suspects.elevation.cos()
-        above = ((rays & 255) + STEPS * up - row).float()
-        hit = (across.square_().addcmul_(above, above) <= STEPS**2) & (rays > reach[index])
-        return passed.index_copy_(0, index, hit.view(torch.uint8).amax(dim=0).bool())
+        pixels = self.image.pixel(points) + ((right + 1) * self.image.rows + up)
+        rays = self.longest.index_select(0, pixels.view(-1)).view(pixels.shape)  # (9, points)
+        column, row = within_pixel(self.image, points)
+        across = (rays >> 8).bitwise_and_(255).add_(STEPS * right).sub_(column)
+        across = across.float().mul_(points.elevation.cos())
+        above = (rays & 255).add_(STEPS * up).sub_(row).float()
+        hit = (across.square_().addcmul_(above, above) <= STEPS**2) & (rays > reach_of(points))
+        return hit.view(torch.uint8).amax(dim=0).bool()

@@ -47,7 +47,7 @@ def spaced_out(track: Iterable[tuple[float, Registration]]) -> Iterator[Kept]:
         if np.linalg.norm(pose[:3, 3] - place) >= STRIDE:
             clock += np.clip(seconds - then, 0, LONGEST_PAUSE)
             place, then, axes = pose[:3, 3], seconds, torch.from_numpy(scan.axes_from(mount[:3, 3]))
-            yield Kept(clock, pose @ mount, axes, Clearance(Directions.of(*axes[:3])))
+            yield Kept(clock, pose @ mount, axes, Clearance.of(Directions.of(*axes[:3])))
 
 
 def labelled(scans: Iterable[Kept]) -> Iterator[Sweep]:
