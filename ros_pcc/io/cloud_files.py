@@ -52,6 +52,7 @@ def ply_targets(paths: list[Path], folder: Path) -> dict[Path, Path]:
         target = folder / f"{path.stem}.ply"
         if (other := sources.setdefault(target, path)) != path:
             raise InputError(f"{other} and {path} would both be written to {target}")
+    for target, path in sources.items():
         if target.exists() and path.exists() and target.samefile(path):
             raise InputError(f"{path}: would be overwritten by its completion; choose another DIR")
         if target.exists() and not is_result(target):
