@@ -1,7 +1,8 @@
 # `make demo [INPUT=path]` and `make test`. Both install what they need into .venv.
-PYTHON ?= python3
-TORCH ?= torch==2.13.0
+PYTHON ?= $(or $(shell sh .ci/choose-python),$(error no Python to install into))
+TORCH ?= torch
 BIN := .venv/bin
+export PIP_BUILD_CONSTRAINT := build-constraints.txt
 
 # .venv has a ROS of its own, which must not meet one that the shell has sourced.
 ifdef AMENT_PREFIX_PATH
@@ -29,7 +30,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml setup.py CMakeLists.txt package.xml \
 		$(wildcard requirements*.txt config/* launch/*.py rviz/* srv/*) | system-libraries
-	$(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || "$(PYTHON)" -m venv .venv
 	@touch .venv/COLCON_IGNORE
 	$(BIN)/pip install --quiet "$(TORCH)"
 	$(BIN)/pip install --quiet --editable ".[test]"

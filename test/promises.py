@@ -11,7 +11,7 @@ def share_in_free_space(points, returns):
     ranges, lengths = np.linalg.norm(points, axis=1), np.linalg.norm(returns, axis=1)
     rays = KDTree(returns / lengths[:, None])
     _, ray = rays.query(points / ranges[:, None], distance_upper_bound=RAY_WIDTH)
-    return np.mean(ranges < np.append(lengths, 0)[ray] - 0.5)
+    return np.mean(ranges < np.pad(lengths, (0, 1))[ray] - 0.5)
 
 
 def assert_promises(cloud, scan, sensor=0):

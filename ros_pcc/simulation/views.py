@@ -1,5 +1,6 @@
 """What a LiDAR or a depth camera sees of one object."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,11 +93,11 @@ def random_sensor(target: Target, on_street: bool, random: np.random.Generator) 
     if on_street:
         height = random.uniform(1.5, 2.1) if random.random() < 0.8 else random.uniform(0.4, 3)
         origin = on_circle(radius + log_uniform(2, 45), target.low[2] + height, random)
-        step = np.radians(random.uniform(0.15, 0.25))
-        spacing = np.radians(
+        step = math.radians(random.uniform(0.15, 0.25))
+        spacing = math.radians(
             random.uniform(0.33, 0.5) if random.random() < 0.7 else log_uniform(0.2, 2)
         )
-        lowest, highest = -0.43, np.radians(random.choice([2, 15]))
+        lowest, highest = -0.43, math.radians(random.choice([2, 15]))
     else:
         distance, slope = radius * log_uniform(2, 12), random.triangular(-0.2, 0.2, 1.1)
         origin = on_circle(distance * np.cos(slope), distance * np.sin(slope), random)

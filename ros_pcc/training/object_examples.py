@@ -98,7 +98,7 @@ class ObjectExamples(torch.utils.data.Dataset[ObjectBatch]):
             partial[stray & (random.random(len(partial)) < 0.7), 2] = truth[:, 2].min()
         return shape, partial, truth
 
-    def example(self, random: np.random.Generator) -> tuple[np.ndarray, ...]:
+    def example(self, random: np.random.Generator) -> tuple[np.ndarray | np.integer, ...]:
         viewpoint = None
         if is_crop := random.random() < CROPS:
             shape, partial, truth = self.cropped(random)

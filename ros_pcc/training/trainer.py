@@ -106,9 +106,14 @@ class Trainer(Generic[Network]):
 
     def batches_left(self, examples: Dataset[Any], workers: int) -> Iterator[Any]:
         def load(numbers: list[int]) -> Iterator[Any]:
-            on_gpu = self.device.type == "cuda"
             for batch in DataLoader(
-                examples, None, sampler=numbers, num_workers=workers, pin_memory=on_gpu
+                examples,
+                batch_size=None,
+                sampler=numbers,
+                num_workers=workers,
+                pin_memory=self.device.type == "cuda",
+                # Python 3.14's default would give each worker a copy of all the shapes.
+                multiprocessing_context="fork" if workers else None,
             ):
                 yield type(batch)(*(part.to(self.device, non_blocking=True) for part in batch))
 
