@@ -20,7 +20,7 @@ from ros_pcc.scene.warm_up import warm_up
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 GRAPHS = (
-    *("Clearance.of", "Clearance.sees_through", "any_sees_through", "best_step", "sight_of"),
+    *("Clearance.of", "Clearance.sees_through", "any_sees_through", "sight_of"),
     *("Surveyor.survey", "scene.sampler.Sampler.reverse_process", "Rays.of", "Rays.passed"),
     *("Sampler.encode", "objects.sampler.Sampler.reverse_process"),
 )

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ros_pcc.replay import replayed
 from ros_pcc.scan import motion
 from ros_pcc.scene.grid import look_up, moved, pack_keys
 
@@ -60,8 +59,8 @@ def correction(scan: Tensor, planes: Planes) -> np.ndarray:
     return motion(best_step(scan.T, centres, normals, weights * found).cpu().numpy(), 1.0)
 
 
-@replayed([SCAN_SAMPLE], per_row=False)
 def best_step(scan: Tensor, centres: Tensor, normals: Tensor, weights: Tensor) -> Tensor:
+    """Not replayed: a CUDA graph may fail to record cuSOLVER."""
     slopes = torch.cat([normals, torch.linalg.cross(scan, normals)], dim=1).double()  # (n, 6)
     offsets = ((scan - centres) * normals).sum(dim=1).double()
     step, stiffness = slopes.new_zeros(6), torch.diag(slopes.new_full((6,), STIFFNESS))
