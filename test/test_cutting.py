@@ -1,5 +1,10 @@
 """Cutting objects out of scans of a small street, whose every point has a known owner."""
 
+import gc
+import weakref
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 import open3d
 import pytest
@@ -104,3 +109,14 @@ def test_a_scan_with_no_ground_is_cut_too(scan):
 def test_a_refusal_says_why(scan, position, reason):
     with pytest.raises(InputError, match=reason):
         cut_object(scan, position)
+
+
+def test_a_refusal_lets_go_of_the_scan_at_once(scan, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    own = replace(scan)
+    held = weakref.ref(own)
+    with suppress(InputError):
+        cut_object(own, (15, 1, 0))
+    del own
+    assert held() is None

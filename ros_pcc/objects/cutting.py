@@ -65,15 +65,15 @@ def cut_object(scan: Scan, position: ArrayLike) -> Scan:
     if position.shape != (3,) or not np.isfinite(position).all():
         raise InputError(f"position: expected finite x, y and z, got {position.tolist()}")
     place = "({:.4g}, {:.4g}, {:.4g}) in the sensor's frame".format(*position)
-    nothing = InputError(f"nothing at that position: no object stands at {place}")
+    nothing = f"nothing at that position: no object stands at {place}"
     if abs(position).max() > FARTHEST:
-        raise nothing
+        raise InputError(nothing)
     offsets = scan.points - position.astype(np.float32)
     x, y, z = abs(offsets).T
     for reach, sizes in SEARCHES:
         near = np.flatnonzero((x < reach) & (y < reach) & (z < FARTHEST))
         if len(near) < FEWEST:
-            raise nothing
+            raise InputError(nothing)
         heights = heights_above_ground(offsets.take(near, axis=0))
         raised, low = heights > CLEARANCE, near[(heights > LOWEST) & (heights <= CLEARANCE)]
         near, heights = near[raised], heights[raised]
@@ -81,7 +81,7 @@ def cut_object(scan: Scan, position: ArrayLike) -> Scan:
         if members is None:
             continue
         if members.sum() < FEWEST:
-            raise nothing
+            raise InputError(nothing)
         base = KDTree(scan.points[near[members & (heights < 2.5 * CLEARANCE)], :2])
         beneath = base.query(scan.points[low, :2], distance_upper_bound=VOXEL[0])[0] < np.inf
         chosen = np.union1d(near[members], low[beneath])

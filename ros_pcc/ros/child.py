@@ -62,9 +62,12 @@ class Child:
             self.stop()
             status = self.process.returncode
             raise RuntimeError(f"the {self.name} process died with status {status}") from error
-        if isinstance(answer, Exception):
+        if not isinstance(answer, Exception):
+            return answer
+        try:
             raise answer
-        return answer
+        finally:
+            del answer  # or it and its traceback hold each other, and the call's scan with them
 
 
 def outcome(function: Callable[..., Any], *arguments: Any) -> Any:

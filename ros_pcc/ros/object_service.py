@@ -94,4 +94,7 @@ class ObjectService:
         self.waiting += 1
         await done
         self.waiting -= 1
-        return result.result()
+        try:
+            return result.result()
+        finally:
+            del result  # it holds its error, whose traceback holds it and the job's scan
