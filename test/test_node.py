@@ -186,6 +186,7 @@ def test_nothing_is_completed_until_somebody_subscribes(robot, scans):
     first = Scan.from_points(scans[0].points, np.full(len(scans[0].points), 777))
     lidar.publish(message_of(first))
     robot.until(lambda: robot.poses)
+    robot.until(lambda: robot.report.get("registered scans") == "1")  # its callback has ended
     dense = robot.node.create_subscription(PointCloud2, "/pcc/dense", robot.dense.append, RELIABLE)
     robot.subscriptions.append(dense)
     robot.until_connected(lidar)

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from ros_pcc import __version__
 from ros_pcc.errors import InputError, cause_of
-from ros_pcc.signals import on_stop
+from ros_pcc.signals import stoppable
 
 VERBS = [
     "complete",
@@ -35,11 +35,11 @@ def main(arguments: list[str] | None = None) -> int:
         options.set_defaults(run=verb.run)
         verb.add_arguments(options)
     parsed = parser.parse_args(arguments)
-    on_stop()
     try:
         if parsed.verb in NEED_ROS and not find_spec("rclpy"):
             raise InputError(f"{parsed.verb} needs ROS 2: source its setup.bash, and try again")
-        parsed.run(parsed)
+        with stoppable():
+            parsed.run(parsed)
     except (InputError, OSError, MemoryError) as error:
         print(f"ros-pcc: {cause_of(error)}", file=sys.stderr)
         return 1

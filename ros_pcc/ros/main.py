@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import NoReturn
 
 from ros_pcc.errors import InputError
-from ros_pcc.signals import on_stop
+from ros_pcc.signals import on_stop, stoppable
 
 
 def run() -> int:
@@ -31,9 +31,9 @@ def run() -> int:
 
 
 def main() -> NoReturn:
-    on_stop()
     try:
-        status = run()
+        with stoppable():
+            status = run()
     except KeyboardInterrupt:
         status = 0
     os._exit(status)  # Python aborts if it winds down while a thread is inside torch
